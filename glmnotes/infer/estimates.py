@@ -10,7 +10,7 @@ from ..define.symbols import Array, choose
 from ..fit.loop import Trace
 from ..fit.maximum import Maximum
 from ..fit.search import maximise
-from ..model.blocks import by_row, gram, quadratic_forms, quietly
+from ..model.blocks import by_row, gram, one_blas_thread, quadratic_forms, quietly
 from ..model.data import Data
 from ..model.inputs import whole
 from ..model.model import Model
@@ -139,7 +139,8 @@ class Estimates:
         basis = np.where(self._known[:, None], self.maximum.basis, np.nan)
         if not basis.size:
             return np.full((len(basis),) * 2, np.nan)
-        return basis @ self._covariance(kind) @ basis.T
+        with one_blas_thread(self.core.X):
+            return basis @ self._covariance(kind) @ basis.T
 
     def covariance(self, kind: str = "expected") -> Any:
         """The coefficients' covariance: "expected", "observed", "sandwich" or "observed sandwich".

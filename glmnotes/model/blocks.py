@@ -24,9 +24,15 @@ def over_blocks(work: Callable[[slice], T], X: Array) -> list[T]:
         return [work(slice(None))]
     size = -(-n // (2 * (1 + n // (2 * most))))  # an even number of equal blocks
     blocks = [slice(start, start + size) for start in range(0, n, size)]
-    blas, pool = _threads(os.getpid())
+    blas, pool, count = _threads(os.getpid())
+
+    @quietly
+    def share(k: int) -> list[T]:
+        return list(map(work, blocks[k * len(blocks) // count : (k + 1) * len(blocks) // count]))
+
     with blas.limit(limits=1):  # while our threads share out the rows, BLAS's would only compete
-        return list(pool.map(quietly(work), blocks))
+        others = pool.map(share, range(1, count))
+        return sum(others, share(0))
 
 
 def by_row(work: Callable[[slice], Array], X: Array) -> Array:
@@ -35,12 +41,13 @@ def by_row(work: Callable[[slice], Array], X: Array) -> Array:
 
 
 @cache
-def _threads(process: int) -> tuple[Any, ThreadPoolExecutor]:
+def _threads(process: int) -> tuple[Any, ThreadPoolExecutor, int]:
     """As many threads as BLAS was allowed. A forked process needs its own."""
     from threadpoolctl import ThreadpoolController
 
     blas = ThreadpoolController().select(user_api="blas")
-    return blas, ThreadPoolExecutor(max((info["num_threads"] for info in blas.info()), default=1))
+    count = max((info["num_threads"] for info in blas.info()), default=1)
+    return blas, ThreadPoolExecutor(count), count
 
 
 def one_blas_thread(X: Array) -> AbstractContextManager[Any]:

@@ -1,6 +1,7 @@
 """Curvature matrices, decomposed so that the units of the columns do not matter."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..define.symbols import Array
 
@@ -14,12 +15,11 @@ class Curvature:
 
     def __init__(self, matrix: Array) -> None:
         diagonal, p = matrix.diagonal(), len(matrix)
-        try:  # the usual case, and the quick one
-            self.vectors = np.linalg.inv(np.linalg.cholesky(matrix).T)
-            # Past this variance inflation, forming the matrix has cost too many digits.
-            self.well_conditioned = sum(diagonal.dot(self.vectors**2).tolist()) < 1e8
-        except np.linalg.LinAlgError:
-            self.well_conditioned = False
+        # Cholesky's method is quick, and usually enough. NumPy's wrapper would treble its cost.
+        factor, failed = lapack.dpotrf(matrix)
+        self.vectors: Array = lapack.dtrtri(factor, overwrite_c=True)[0] if p else matrix
+        # Past this variance inflation, forming the matrix has cost too many digits.
+        self.well_conditioned = not failed and sum(diagonal.dot(self.vectors**2).tolist()) < 1e8
         self.values: Array | float = 1.0
         self.signs, self.positive = (1,) * p, True
         if not self.well_conditioned:
