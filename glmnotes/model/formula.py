@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import prod
 from typing import Any
 
@@ -16,6 +16,8 @@ from ..display import counted, listed
 from .frames import check_term, plain
 from .inputs import Rows, check_size
 from .recipe import Recipe, clear_errors, column_of
+
+_BARE_RESPONSE = r"""^C\((\w+)\)$|^Q\(["'](.*)["']\)$"""  # C(y) and Q("y") stand for the column
 
 
 def _mentioned(text: str) -> set[str]:
@@ -38,29 +40,55 @@ def _parse(formula: str, data: pd.DataFrame) -> Any:
     return parsed
 
 
-def _check_expressions(lookups: list[str], code: list[str], data: pd.DataFrame) -> None:
-    if absent := [name for name in lookups if name not in data]:
-        raise ValueError(f"The data have no column {absent[0]!r}, only {listed(map(repr, data))}.")
-    if repeated := [name for name in data.columns[data.columns.duplicated()] if name in lookups]:
-        raise ValueError(f"The data have two columns named {repeated[0]!r}.")
-    for text in code:
-        if "^" in re.sub(r"`.*?`|\".*?\"|'.*?'", "", text):  # on integers it is a silent XOR
-            raise ValueError(f"In {text}, write a power as ** and not as ^.")
-        if text.startswith(("offset(", "cbind(", "factor(")):
-            raise ValueError(f"In place of {text}, use offset=, trials= or C(...).")
+class _Uses:
+    """Which columns the expressions of a formula use. Each is a bare name, or else Python code."""
+
+    def __init__(self, parsed: Any, texts: Iterable[str], data: pd.DataFrame) -> None:
+        factors = [factor for term in [*parsed.lhs, *parsed.rhs] for factor in term.factors]
+        kinds = {factor.expr: factor.eval_method.value for factor in factors}
+        kinds |= {text: "lookup" if text in data else "python" for text in texts}
+        self.names = [text for text in kinds if kinds[text] == "lookup"]
+        self.code = [text for text in kinds if kinds[text] == "python"]
+        self.available = list(data.columns)
+        for name in self.names:
+            if name not in self.available:
+                there = listed(map(repr, self.available))
+                raise ValueError(f"The data have no column {name!r}, only {there}.")
+            if self.available.count(name) > 1:
+                raise ValueError(f"The data have two columns named {name!r}.")
+        for text in self.code:
+            if "^" in re.sub(r"`.*?`|\".*?\"|'.*?'", "", text):  # on integers it is a silent XOR
+                raise ValueError(f"In {text}, write a power as ** and not as ^.")
+            if text.startswith(("offset(", "cbind(", "factor(")):
+                raise ValueError(f"In place of {text}, use offset=, trials= or C(...).")
+
+    def columns(self, *texts: str) -> list[str]:
+        names = set().union(*(_mentioned(t) if t in self.code else {t} for t in texts))
+        return [name for name in self.available if name in names]
+
+    def variables(self, scope: Mapping[str, Any]) -> dict[str, Any]:
+        """What the code names in the caller's scope. Nothing there can stand in for a column."""
+        named = set(re.findall(r"\w+", " ".join(self.code))) - {*self.available, *TRANSFORMS}
+        return {"sqrt": np.sqrt} | {name: scope[name] for name in named if name in scope}
+
+    def width(self, text: str, columns: Mapping[str, pd.Series]) -> int:
+        """About how many columns of X a factor makes."""
+        names = self.columns(text)
+        levels = text.startswith("C(") or text in columns and columns[text].dtype.kind == "O"
+        return max(len(columns[names[0]].unique()) - 1, 1) if levels and len(names) == 1 else 1
 
 
-def _complete(data: pd.DataFrame, arrays: Mapping[str, Array]) -> Array:
+def _complete(columns: Mapping[str, Any], count: int) -> Array:
     """Which rows have no missing value, with a warning if some have."""
-    missing = {name: pd.isna(np.asarray(values)) for name, values in {**data, **arrays}.items()}
-    complete: Array = ~np.any([np.zeros(len(data), bool), *missing.values()], axis=0)
+    missing = {name: pd.isna(np.asarray(values)) for name, values in columns.items()}
+    complete: Array = ~np.any([np.zeros(count, bool), *missing.values()], axis=0)
     where = listed(name for name, rows in missing.items() if rows.any())
     if not complete.any():
         raise ValueError(
             "The data have no rows" + f" without a missing value in {where}" * bool(where) + "."
         )
     if where:
-        dropped = f"Dropped {counted((~complete).sum(), 'row')} of {len(data):,}"
+        dropped = f"Dropped {counted((~complete).sum(), 'row')} of {count:,}"
         warnings.warn(f"{dropped} with a missing value in {where}.", stacklevel=4)
     return complete
 
@@ -72,58 +100,39 @@ def read(
     data = pd.DataFrame(data).rename(columns=str)
     parsed, rows = _parse(formula, data), Rows(len(data), data.index)
     terms = [[factor.expr for factor in term.factors] for term in parsed.rhs]
-    kinds = {
-        f.expr: f.eval_method.value for term in [*parsed.lhs, *parsed.rhs] for f in term.factors
-    }
     texts = {name: text for name, text in extras.items() if isinstance(text, str)}
-    kinds |= {text: "lookup" if text in data else "python" for text in texts.values()}
-    lookups, code = (
-        [text for text in kinds if kinds[text] == kind] for kind in ("lookup", "python")
-    )
-    _check_expressions(lookups, code, data)
-
-    def columns(*expressions: str) -> list[str]:
-        names = set().union(*(_mentioned(e) if e in code else {e} for e in expressions))
-        return [name for name in data.columns if name in names]
-
+    uses = _Uses(parsed, texts.values(), data)
     arrays = {
         name: rows.vector(values, name, missing_ok=True)
         for name, values in extras.items()
         if values is not None and name not in texts
     }
-    complete = _complete(data[used := columns(*kinds)], arrays)
-    # From the caller's scope keep only what is named, so that it cannot stand in for a column.
-    # What has a value for each row follows the data's rows, and is of no use for new ones.
-    named = set(re.findall(r"\w+", " ".join(code))) - set(data.columns) - set(TRANSFORMS)
-    context: dict[str, Any] = {"sqrt": np.sqrt} | {name: scope[name] for name in named & set(scope)}
+    columns = {name: data[name] for name in uses.columns(*uses.names, *uses.code)}
+    complete = _complete(columns | arrays, rows.count)
+
+    # A variable with a value for each row follows the data's rows, and is of no use for new ones.
+    context = uses.variables(scope)
     shaped = {name: x for name, x in context.items() if isinstance(getattr(x, "shape", 0), tuple)}
-    by_row = [name for name, x in shaped.items() if x.shape[:1] == (len(data),)]
+    by_row = [name for name, x in shaped.items() if x.shape[:1] == (rows.count,)]
     now = {name: rows.aligned(context.pop(name), name)[complete] for name in by_row} | context
-    multiplied = columns(*lookups, *(text for text in code if "*" in text))
-    data = pd.DataFrame(
-        {name: plain(data[name][complete], name in multiplied) for name in used},
-        data.index[complete],
-    )
-    for name in set(lookups) & set(sum(terms, [])):
-        check_term(data[name])
 
-    def width(text: str) -> int:
-        names = columns(text)
-        levels = text.startswith("C(") or text in data and data[text].dtype.kind == "O"
-        return max(data[names[0]].nunique() - 1, 1) if levels and len(names) == 1 else 1
-
-    check_size(len(data), sum(prod(map(width, term)) for term in terms))
-    response = re.sub(
-        r"""^C\((\w+)\)$|^Q\(["'](.*)["']\)$""", r"\1\2", parsed.lhs[0].factors[0].expr
-    )
+    multiplied = uses.columns(*uses.names, *(text for text in uses.code if "*" in text))
+    for name, column in columns.items():
+        columns[name] = plain(column if complete.all() else column[complete], name in multiplied)
+        if name in uses.names and name in sum(terms, []):
+            check_term(columns[name])
+    data = pd.DataFrame(columns, data.index[complete], copy=False)
+    check_size(len(data), sum(prod(uses.width(text, columns) for text in term) for term in terms))
+    response = re.sub(_BARE_RESPONSE, r"\1\2", parsed.lhs[0].factors[0].expr)
     with clear_errors():
-        X = parsed.rhs.get_model_matrix(data, context=now, na_action="ignore", output="numpy")
+        built = parsed.rhs.get_model_matrix(data, context=now, na_action="ignore", output="numpy")
         y = column_of(response, data, now)
         values = {name: column_of(text, data, now) for name, text in texts.items()}
     values |= {name: array[complete] for name, array in arrays.items()}
-    frame = pd.DataFrame(np.asarray(X, float), data.index, X.model_spec.column_names, copy=False)
-    some, offset = np.linspace(0, len(data) - 1, 3, dtype=int), texts.get("offset")
-    testimony = np.c_[frame.iloc[some], np.asarray(values["offset"])[some] if offset else some]
-    needs = columns(*sum(terms, [])), columns(offset or "")
-    recipe = Recipe(formula, X.model_spec, context, offset, *needs, data.iloc[some], testimony)
-    return frame, y, values, recipe
+
+    X, spec, offset = np.asarray(built, float), built.model_spec, texts.get("offset")
+    some = np.linspace(0, len(data) - 1, 3, dtype=int)
+    testimony = np.c_[X[some], np.asarray(values["offset"])[some] if offset else some]
+    needs = uses.columns(*sum(terms, [])), uses.columns(offset or "")
+    recipe = Recipe(formula, spec, context, offset, *needs, data.iloc[some], testimony)
+    return pd.DataFrame(X, data.index, spec.column_names, copy=False), y, values, recipe

@@ -1,6 +1,9 @@
 """The columns of a data frame, made safe for a formula to compute with."""
 
+import re
 import warnings
+from collections import Counter
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -51,17 +54,19 @@ def check_term(column: pd.Series) -> None:
         )
     if kind not in ("string", "mixed", "mixed-integer"):
         return
-    levels = pd.Series(column.unique(), dtype=str)
-    is_number = pd.to_numeric(levels.str.replace(",", ""), errors="coerce").notna()
-    marks = levels[~is_number].str.fullmatch(r"\W*|#.*")  # how spreadsheets write "missing"
-    many = is_number.sum() > 10 and is_number.mean() > 0.8 and not levels.str.isdigit().all()
-    thousands = is_number.all() and levels.str.contains(",").any()
-    if many or thousands or is_number.any() and marks.any():
-        odd = levels[pd.to_numeric(levels, errors="coerce").isna().idxmax()]
+    levels = [str(level) for level in column.unique()]
+    numeric = pd.notna(pd.to_numeric([level.replace(",", "") for level in levels], "coerce"))
+    words = [level for level, is_number in zip(levels, numeric, strict=True) if not is_number]
+    many = numeric.sum() > 10 and numeric.mean() > 0.8 and not all(map(str.isdigit, levels))
+    thousands = not words and any("," in level for level in levels)
+    marked = any(re.fullmatch(r"\W*|#.*", word) for word in words)  # a spreadsheet's "missing"
+    if many or thousands or marked and numeric.any():
+        odd = levels[pd.isna(pd.to_numeric(levels, "coerce")).argmax()]
         raise ValueError(
             f"{column.name} looks numeric but is text, as in row {(column == odd).idxmax()}: "
             f"{odd!r}. Convert it with pandas.to_numeric, or write C({column.name}) for a factor."
         )
-    if (twins := levels.str.normalize("NFKC").str.strip().str.casefold().duplicated(False)).any():
-        spellings = listed(map(repr, levels[twins]))
-        warnings.warn(f"{column.name} has separate levels {spellings}.", stacklevel=4)
+    folded = [normalize("NFKC", level).strip().casefold() for level in levels]
+    count = Counter(folded)
+    if twins := [repr(level) for level, key in zip(levels, folded, strict=True) if count[key] > 1]:
+        warnings.warn(f"{column.name} has separate levels {listed(twins)}.", stacklevel=4)
