@@ -123,14 +123,13 @@ class Formulas:
         return compiled([Y, WEIGHT, PHI], [self.family.log_peak, self.family.count or sp.S.Zero])
 
     @cached_property
-    def _saturated(self) -> Callable[..., Any]:
+    def _saturated(self) -> tuple[Callable[..., Any], dict[float, float]]:
         """The log-likelihood at mu = y: in general, and at each finite end of the range."""
         loglik: sp.Expr = self.family.loglik
         ends = {end: rational(end) for end in self.family.means if np.isfinite(end)}
         limits = {end: elementary(loglik).subs(Y, at).subs(MU, at) for end, at in ends.items()}
-        general = compiled([Y], loglik.xreplace({MU: Y}))
-        values = [float(limit) if limit.is_finite else np.inf for limit in limits.values()]
-        return lambda y: np.select([y == end for end in ends] + [y == y], [*values, general(y)])
+        values = {end: float(limit) if limit.is_finite else np.inf for end, limit in limits.items()}
+        return compiled([Y], loglik.xreplace({MU: Y})), values
 
     def deviance(self, y: Array, eta: Array) -> Array:
         """Twice the integral of (y - t) / V(t) from mu to y; infinite if that diverges."""
@@ -145,7 +144,10 @@ class Formulas:
             finite = np.isfinite(terms)  # the nodes nearest to y can round onto an edge
             total, nearest = terms.sum(axis=0, where=finite), terms[finite.argmax(0), range(len(y))]
             return np.where(residual == 0, 0, np.where(nearest <= 1e-4 * total, total, np.inf))
-        deviance = 2 * (self._saturated(y) - self.evaluate(y, eta, "loglik")[0])
+        best = self._saturated[0](y)
+        for end, limit in self._saturated[1].items():
+            best = np.where(y == end, limit, best)
+        deviance = 2 * (best - self.evaluate(y, eta, "loglik")[0])
         # Where mu is close to y that difference cancels, and three-point quadrature is exact.
         near = (abs(residual) < 0.01 * abs(mu)) & (abs(V(y) / V(mu) - 1) < 0.01)
         deviance[near] = _WEIGHTS @ integrand(_NODES[:, None], y[near], residual[near])

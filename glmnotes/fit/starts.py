@@ -1,16 +1,13 @@
-"""Where to begin: from the responses, or from a summit with the rows weighted differently."""
+"""Where to begin: near the responses if that is valid, and otherwise anywhere that is."""
 
-from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
-from ..define.symbols import Array
-from ..model.blocks import gram, quadratic_forms
+from ..model.blocks import gram
 from ..model.curvature import Curvature
 from ..model.model import Model
 from ..model.point import Point
-from .edges import stiffened
 from .linear import SLACK, optimum
 from .maximum import NoValidMean
 from .steps import moved, valid
@@ -71,28 +68,3 @@ def _deep_inside(model: Model) -> Point | None:
         if best is not None and best[-1] > SLACK:  # the last variable is the margin
             return valid(model, best[:-1] * model.unit / sizes)
     return None
-
-
-def hat(X: Array, weights: Array) -> Array:
-    """The leverages of weighted least squares."""
-    return weights * quadratic_forms(X, Curvature(gram(X, weights)).inverse())
-
-
-def leverages(point: Point) -> Array:
-    """Each row's share of the curvature, by the larger of its two weights."""
-    weights = np.maximum(point.expected_weights, abs(point.observed_weights))
-    return hat(point.model.X, stiffened(point, weights))
-
-
-def leanings(point: Point) -> Iterator[Array]:
-    """Weights under which a climb from this summit may reach another.
-
-    Rival maxima differ in which rows they fit. So, in turn: insist on a row that is fitted
-    badly, give up on a row of high leverage, and reweight every row at random.
-    """
-    model, random = point.model, np.random.default_rng(0)
-    misfit = model.deviances(point.eta)
-    for worst, strongest in zip(np.argsort(-misfit), np.argsort(-leverages(point)), strict=True):
-        for row, factor in [(worst, 1e3), (strongest, 1e-6)]:
-            yield model.weights * np.where(np.arange(len(misfit)) == row, factor, 1)
-        yield model.weights * np.exp(3 * random.normal(size=len(misfit)))

@@ -8,7 +8,7 @@ import scipy
 
 from ..define.symbols import Array, choose
 from ..fit.loop import Trace
-from ..fit.maximum import Maximum
+from ..fit.maximum import Maximum, NoMaximum, NoValidMean
 from ..fit.search import maximise
 from ..model.blocks import by_row, gram, one_blas_thread, quadratic_forms, quietly
 from ..model.data import Data
@@ -174,8 +174,8 @@ class Estimates:
         null = Model(core.formulas, core.branch, ones, core.y, core.weights, core.offset)
         try:
             return float(null.deviances(maximise(null).eta).sum())
-        except ValueError:  # the offset alone gives an invalid mean, so no likelihood at all
-            return np.inf
+        except NoMaximum as error:  # if the offset leaves no valid mean, there is no likelihood
+            return np.inf if isinstance(error, NoValidMean) else np.nan
 
     @cached_property
     @quietly

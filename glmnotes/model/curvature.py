@@ -24,9 +24,8 @@ class Curvature:
         self.signs, self.positive = (1,) * p, True
         if not self.well_conditioned:
             scale = np.sqrt(np.where(diagonal == 0, 1, abs(diagonal)))[:, None]
-            values, vectors = np.linalg.eigh(
-                np.nan_to_num(matrix / scale / scale.T, posinf=0, neginf=0)
-            )
+            scaled = matrix / scale / scale.T
+            values, vectors = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0))
             signs = np.sign(values) * (abs(values) > 1e-14 * abs(values).max())
             # A value lost to rounding or underflow counts as tiny and positive.
             self.vectors, self.values = vectors / scale, np.where(signs, values, 1e-15)

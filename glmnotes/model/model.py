@@ -1,5 +1,6 @@
 """A model whose data have been checked, and the facts about it that no coefficient changes."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
@@ -27,6 +28,12 @@ class Model:
         """The same model on some of the rows."""
         arrays = (array[keep] for array in (self.X, self.y, self.weights, self.offset))
         return Model(self.formulas, self.branch, *arrays)
+
+    def reweighted(self, factors: Array) -> "Model":
+        """The same model with its weights multiplied. It keeps its units and its edges."""
+        model = copy(self)
+        vars(model).update(weights=self.weights * factors, weighted=True)
+        return model
 
     @cached_property
     def weighted(self) -> bool:
