@@ -46,6 +46,12 @@ def rising_ray(point: Point) -> Ray | None:
     X, signs = point.model.X, _gaining(point.model)
     if not signs.any():
         return None
+    # In many columns the program is slow. Coefficients that part every row are proof enough.
+    if (
+        X.shape[1] > 20
+        and (signs * (X @ point.beta) > 1e3 * point.model.rounding(point.beta)).all()
+    ):
+        return Ray(point.beta, signs)
     # The rows that the next step would still move are the likely ones, and make a small program.
     likely = signs * (X @ safeguarded(point)) > 1e-3 * point.model.unit
     return _find(X, signs * likely) or _find(X, signs)
