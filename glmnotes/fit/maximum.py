@@ -34,8 +34,6 @@ class Maximum:
         Columns are the directions that change no row at all: the aliasing.
     ray, runs
         The direction to infinity, and where it sends each linear predictor: -1, 0 or +1.
-    loose
-        Columns are the directions that change no row that stays finite.
     pushes
         The KKT multipliers of the rows of `point`, at a boundary.
     rivals
@@ -47,7 +45,6 @@ class Maximum:
     loglik: float
     basis: Array
     null: Array
-    loose: Array
     ray: Array | None = None
     runs: Array | None = None
     pushes: Array | None = None
@@ -75,19 +72,11 @@ class Maximum:
 
     def through(self, basis: Array, null: Array) -> "Maximum":
         """This maximum, found for the design X @ basis, as one for X."""
-
-        def carried(directions: Array) -> Array:
-            """A coefficient that a direction leaves alone must get a zero, not rounding error."""
-            sizes = np.multiply.outer(
-                np.linalg.norm(basis, axis=1), np.linalg.norm(directions, axis=0)
-            )
-            return np.where(abs(basis @ directions) > 1e-11 * sizes, basis @ directions, 0)
-
-        return replace(
-            self,
-            trace=self.trace.through(basis),
-            basis=basis @ self.basis,
-            null=np.c_[null, carried(self.null)],
-            loose=np.c_[null, carried(self.loose)],
-            ray=None if self.ray is None else carried(self.ray),
-        )
+        ray = self.ray
+        if (
+            ray is not None
+        ):  # a coefficient that it leaves alone must get a zero, not rounding error
+            noise = 1e-11 * np.linalg.norm(basis, axis=1) * np.linalg.norm(ray)
+            ray = np.where(abs(basis @ ray) > noise, basis @ ray, 0)
+        trace = self.trace.through(basis)
+        return replace(self, trace=trace, basis=basis @ self.basis, null=null, ray=ray)

@@ -64,8 +64,7 @@ def _checked(point: Point, trace: Trace) -> Maximum | None:
     pushes, p = multipliers(point) if point.on_edge else None, len(point.beta)
     if not _curvature(point).positive or point.on_edge and pushes is None:
         return None
-    none = np.empty((p, 0))
-    return Maximum(point, trace, point.loglik, np.eye(p), none, none, pushes=pushes)
+    return Maximum(point, trace, point.loglik, np.eye(p), np.empty((p, 0)), pushes=pushes)
 
 
 def _nudged(point: Point) -> Point:

@@ -10,7 +10,14 @@ from ..define.symbols import Array, choose
 from ..fit.loop import Trace
 from ..fit.maximum import Maximum, NoMaximum, NoValidMean
 from ..fit.search import maximise
-from ..model.blocks import by_row, gram, one_blas_thread, quadratic_forms, quietly
+from ..model.blocks import (
+    by_row,
+    gram,
+    independent_basis,
+    one_blas_thread,
+    quadratic_forms,
+    quietly,
+)
 from ..model.data import Data
 from ..model.inputs import whole
 from ..model.model import Model
@@ -67,10 +74,15 @@ class Estimates:
         return dropped
 
     @cached_property
+    def _loose(self) -> Array:
+        """Columns are the directions, aliasing apart, that change no row that stays finite."""
+        kept = np.eye(len(self._dropped))[:, ~self._dropped]
+        return kept @ independent_basis(self.core.X[self._finite][:, ~self._dropped])[1]
+
+    @cached_property
     def _known(self) -> Array:
         """Which coefficients have a finite estimate."""
-        only_ray = self.maximum.loose[:, self.maximum.null.shape[1] :]
-        return ~self._dropped & ~only_ray.any(axis=1) if only_ray.size else ~self._dropped
+        return ~(self._dropped | (self.maximum.ray is not None and self._loose.any(axis=1)))
 
     @property
     def aliased(self) -> list[Any]:

@@ -53,7 +53,7 @@ class Prediction(Estimates):
         best = self.maximum
         eta: Array = X @ best.beta + offset
         if best.ray is not None:
-            eta[moves(X, best.loose)] = np.nan
+            eta[moves(X, self._loose)] = np.nan
             eta = np.where(moves(X, best.ray[:, None]), np.copysign(np.inf, X @ best.ray), eta)
         if best.null.size:
             eta[moves(X, best.null)] = np.nan

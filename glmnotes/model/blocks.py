@@ -80,7 +80,7 @@ def quadratic_forms(X: Array, matrix: Array) -> Array:
 
 def moves(X: Array, directions: Array) -> Array:
     """Which rows does some column of `directions` change, by more than rounding error?"""
-    changed = abs(X @ directions) > 1e-9 * (abs(X) @ abs(directions))
+    changed = abs(X @ directions) > ALIASED * (abs(X) @ abs(directions))
     return np.asarray(changed.any(axis=1))
 
 
@@ -106,5 +106,10 @@ def independent_basis(X: Array, weights: Array | None = None) -> tuple[Array, Ar
     basis = np.zeros((p, rank))
     basis[kept] = np.linalg.inv(np.triu(Q[:, :rank].T @ R[:, kept]))
     null = np.eye(p)[:, ~kept] - basis @ Q[:, :rank].T @ R[:, ~kept]
-    null[abs(null) * lengths[:, None] < 1e-9 * lengths[~kept]] = 0  # rounding, not a relation
+    # A relation that holds as well without some column owes it only to rounding. Solve it again.
+    needed = abs(null) > ALIASED * np.outer(np.hypot.reduce(basis, 1, initial=0), lengths[~kept])
+    for k, j in enumerate(np.flatnonzero(~kept)):
+        if (used := needed[:, k] & kept).sum() < rank:
+            null[kept, k] = 0
+            null[used, k] = -np.linalg.lstsq(R[:, used] / lengths[used], R[:, j])[0] / lengths[used]
     return basis, null

@@ -32,7 +32,7 @@ class Fit(Inference, Shown):
                 f"{listed(limits)}, that takes "
                 f"{counted(np.count_nonzero(best.runs), 'row')} to the edge of the range."
             )
-            if best.loose.shape[1] > best.null.shape[1] + 1:
+            if self._loose.shape[1] > 1:
                 said[-1] += " Other rays do as well: profile intervals show which signs are sure."
             if (open_ := np.isnan(coef) & ~self._dropped).any():
                 said[-1] += f" The data then say nothing about {listed(names[open_])}."
