@@ -41,6 +41,22 @@ def statsmodels(
     return fit.params, fit.bse
 
 
+def profiled_by_statsmodels(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The 95% profile interval for column 1 of a Poisson fit. statsmodels has no method for it."""
+    import statsmodels.api as sm
+    from scipy import optimize, stats
+
+    fit, z = sm.GLM(y, X, sm.families.Poisson()).fit(), stats.norm.ppf(0.975)
+    others, start = np.delete(X, 1, axis=1), np.delete(fit.params, 1)
+
+    def excess(value: float) -> float:
+        held = sm.GLM(y, others, sm.families.Poisson(), offset=value * X[:, 1]).fit(start)
+        return np.sqrt(held.deviance - fit.deviance) - z
+
+    brackets = fit.params[1] + np.outer([-z, z], [0.8, 1.2]) * fit.bse[1]
+    return np.array([optimize.brentq(excess, *ends, xtol=1e-8 * fit.bse[1]) for ends in brackets])
+
+
 def glum(X: np.ndarray, y: np.ndarray, family: str, link: str) -> Answer:
     from glum import GeneralizedLinearRegressor
 

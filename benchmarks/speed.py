@@ -88,7 +88,7 @@ def race(label: str, X: Any, y: Any, model: tuple[str, str], peers: Any, **extra
 
 
 def large() -> Iterator[str]:
-    for n, p in [(1_000_000, 10), (1_000_000, 20), (200_000, 50), (50_000, 200)]:
+    for n, p in [(1_000_000, 10), (1_000_000, 20), (200_000, 50), (100_000, 100), (50_000, 200)]:
         for model in MAIN:
             yield race("", *simulate(n, p, *model), model, programs.PEERS)
 
@@ -143,9 +143,11 @@ def other() -> Iterator[str]:
         }
         for label, (mine, peer) in pairs.items():
             yield f"{label}, {n:,} rows: {best_time(peer)[0] / best_time(mine)[0]:.1f}x statsmodels"
-        profile = best_time(gn.GLM(X, y, "poisson").fit().confint)[0]
-        one_fit = best_time(partial(programs.statsmodels, X, y, *MAIN[1]))[0]
-        yield f"all {p} profile intervals, {n:,} rows: {profile / one_fit:.1f} statsmodels fits"
+        mine, ends = best_time(gn.GLM(X, y, "poisson").fit().confint)
+        peer, their_ends = best_time(partial(programs.profiled_by_statsmodels, X, y))
+        gap = abs((their_ends - ends[1]) / np.ptp(ends[1])).max()
+        ratio = f"{peer / (mine / p):.1f}x statsmodels"
+        yield f"one profile interval, {n:,} rows: {ratio}; gap {gap:.0e} of its width"
 
 
 def in_new_process(code: str) -> str:
@@ -198,6 +200,9 @@ def scale() -> Iterator[str]:
         for response in [y, X[:, 1] > X[:, 2]][: 2 if n < 10**7 else 1]:
             seconds, said = best_time(partial(whole, X, response))
             yield f"fit and leverage, {n:,} x 5 ({said}): {seconds:.3g} s"
+    X = simulate(2000, 600, *MAIN[0])[0]
+    seconds, said = best_time(partial(whole, X, X.sum(axis=1) > 0))
+    yield f"fit and leverage, 2,000 x 600 ({said}): {seconds:.3g} s"
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ import pytest
 import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from problems import KINDS, MEANS, deviance, fault, simulate
-from scipy import integrate
+from problems import KINDS, MEANS, basis, deviance, fault, simulate
+from scipy import integrate, optimize
 
 import glmnotes as gn
 
@@ -307,3 +307,48 @@ def test_log_binomial_fits_that_no_constant_mean_can_start(seed):
     problem = {"X": X, "y": 1.0 * (rng.random(25) < 0.35), "family": "binomial", "link": "log"}
     problem |= {"weights": np.ones(25), "offset": 0.4 * rng.integers(0, 9, 25)}
     assert fault(problem, fitted(problem), rng) is None
+
+
+@pytest.mark.parametrize("copies", [20, 1000])
+@pytest.mark.parametrize("seed", [21221, 25349])
+def test_copies_of_the_rows_do_not_hide_the_highest_maximum(seed, copies):
+    problem = simulate("cauchit", seed)
+    rows = {name: np.repeat(problem[name], copies, 0) for name in ("X", "y", "weights", "offset")}
+    Z, rng = basis(problem), np.random.default_rng(0)
+    least = min(
+        optimize.minimize(lambda b: deviance(problem, Z @ b + problem["offset"]), start).fun
+        for start in rng.normal(size=(25, 2)) * np.geomspace(1, 100, 25)[:, None]
+    )
+    assert fitted(problem | rows).deviance / copies == pytest.approx(least)
+
+
+@pytest.mark.parametrize("shift", [1e7, 1e8, 1.7e9])
+def test_a_timestamp_beside_a_ray_changes_only_the_intercept(shift):
+    rng, rays = np.random.default_rng(0), 0
+    for _ in range(60):
+        X, y = np.c_[np.ones(10), rng.random((10, 3)) < 0.3, rng.integers(0, 9, 10)], rng.random(10)
+        late = X + [0, 0, 0, 0, shift]
+        want, got = (gn.GLM(design, y < 0.35, "poisson").fit() for design in (X, late))
+        rays += want.verdict == "infinite"
+        finite = np.isfinite(want.coef[1:])
+        assert list(np.isfinite(got.coef[1:])) == list(finite)
+        assert got.coef[1:][finite] == pytest.approx(want.coef[1:][finite], abs=1e-4)
+        assert got.predict(late) == pytest.approx(want.mean, abs=1e-4)
+    assert rays > 30
+
+
+def test_complete_separation_in_many_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 200))
+    y = X @ rng.normal(size=200) > 0
+    fit = gn.GLM(X, y, "binomial").fit()
+    assert (fit.verdict, fit.deviance) == ("infinite", 0) and np.isinf(fit.coef).all()
+    assert (fit.predict(X) == y).all()
+
+
+def test_an_error_can_be_sent_back_from_another_process():
+    model = gn.GLM(np.ones((2, 2)), [1, 2], "poisson", "identity")
+    for mistake in (lambda: model.at([-1, 0]), lambda: gn.newton(model.at([1, 0]))):
+        with pytest.raises((gn.InvalidMean, gn.SingularMatrix)) as caught:
+            mistake()
+        assert repr(pickle.loads(pickle.dumps(caught.value))) == repr(caught.value)

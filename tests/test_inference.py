@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from problems import basis, deviance, simulate
+from scipy import optimize, stats
 
 import glmnotes as gn
 
@@ -222,3 +223,18 @@ def test_a_large_constant_in_a_column_does_not_move_the_profile_intervals(link):
         for c in (0, 10**7)
     )
     assert far.confint().to_numpy()[1:] == pytest.approx(near.confint().to_numpy()[1:], abs=1e-6)
+
+
+def test_a_profile_interval_ends_on_the_highest_summit():
+    problem = simulate("log-inverse-gaussian", 20)
+    fit = gn.GLM(**problem).fit()
+    Z = basis({"X": problem["X"][:, :2]})
+    held = problem["offset"] + fit.confint()[2, 1] * problem["X"][:, 2]
+    held -= Z @ Z.T @ held / len(Z)
+    least = min(
+        optimize.minimize(
+            lambda b: deviance(problem, Z @ b + held), start, method="Nelder-Mead"
+        ).fun
+        for start in np.random.default_rng(0).normal(0, 8, (40, 2))
+    )
+    assert (least - fit.deviance) / fit.dispersion == pytest.approx(stats.chi2.ppf(0.95, 1), 1e-4)

@@ -13,9 +13,13 @@ from .loop import Trace
 class NoMaximum(ValueError):
     """The search ended without a maximum that it could check."""
 
+    deviance = np.nan  # what to report in place of the least deviance
+
 
 class NoValidMean(NoMaximum):
     """No coefficients at all are valid."""
+
+    deviance = np.inf
 
 
 @dataclass(frozen=True)

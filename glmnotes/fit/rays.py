@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..define.symbols import Array
-from ..model.blocks import independent_basis, moves
 from ..model.model import Model
 from ..model.point import Point
+from ..model.rank import independent_basis, moves
 from .linear import SLACK, optimum
 from .loop import Trace
 from .maximum import Maximum

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..define.symbols import Array
-from ..model.blocks import independent_basis
 from ..model.model import Model
+from ..model.rank import independent_basis
 from .directions import Secant
 from .edges import curvature_along_edges
 from .loop import climb

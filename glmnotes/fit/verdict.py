@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.blocks import independent_basis
 from ..model.curvature import Curvature
 from ..model.point import InvalidMean, Point
+from ..model.rank import independent_basis
 from .edges import curvature_along_edges, multipliers, stiffened, walls
 from .loop import Trace, climb
 from .maximum import Maximum, NoMaximum

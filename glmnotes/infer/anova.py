@@ -7,7 +7,8 @@ import numpy as np
 import scipy
 
 from ..display import Shown, Table
-from ..model.blocks import independent_basis, quietly
+from ..model.blocks import quietly
+from ..model.rank import independent_basis
 from .estimates import Estimates, discrepancy
 
 

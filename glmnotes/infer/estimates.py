@@ -1,4 +1,4 @@
-"""Coefficients, their covariances, residuals and measures of fit, from a checked maximum."""
+"""Coefficients, their covariances and measures of fit, from a checked maximum."""
 
 from functools import cached_property
 from typing import Any, Literal
@@ -8,19 +8,13 @@ import scipy
 
 from ..define.symbols import Array, choose
 from ..fit.loop import Trace
-from ..fit.maximum import Maximum, NoMaximum, NoValidMean
+from ..fit.maximum import Maximum, NoMaximum
 from ..fit.search import maximise
-from ..model.blocks import (
-    by_row,
-    gram,
-    independent_basis,
-    one_blas_thread,
-    quadratic_forms,
-    quietly,
-)
+from ..model.blocks import by_row, gram, one_blas_thread, quietly
 from ..model.data import Data
 from ..model.inputs import whole
 from ..model.model import Model
+from ..model.rank import independent_basis
 
 _COVARIANCES = {
     "expected": ("expected", False),
@@ -186,8 +180,8 @@ class Estimates:
         null = Model(core.formulas, core.branch, ones, core.y, core.weights, core.offset)
         try:
             return float(null.deviances(maximise(null).eta).sum())
-        except NoMaximum as error:  # if the offset leaves no valid mean, there is no likelihood
-            return np.inf if isinstance(error, NoValidMean) else np.nan
+        except NoMaximum as error:
+            return error.deviance
 
     @cached_property
     @quietly
@@ -222,32 +216,6 @@ class Estimates:
         """Akaike's criterion, counting an estimated dispersion; None if `loglik` is."""
         parameters = self.rank + (self.model.family.dispersion is None)
         return None if self.loglik is None else 2 * (parameters - self.loglik)
-
-    def _every_row(self, values: Array) -> Any:
-        """Values for the rows that count, with zero for those of no weight."""
-        every = np.zeros(len(self.model.y))
-        every[self.model.counted] = values
-        return self.model.by_row(every)
-
-    @cached_property
-    @quietly
-    def _leverage(self) -> Array:
-        point, leverage = self.maximum.point, np.zeros(len(self.core.y))
-        leverage[self._finite] = quadratic_forms(point.model.X, self._inverse("expected"))
-        leverage[self._finite] *= point.expected_weights
-        return leverage
-
-    @property
-    def leverage(self) -> Any:
-        """The diagonal of the hat matrix, by expected information; NaN at a boundary maximum."""
-        return self._every_row(self._leverage)
-
-    @property
-    @quietly
-    def cooks_distance(self) -> Any:
-        """Cook's measure of how far deleting each row would move the coefficients."""
-        h = np.where(self._leverage > 1 - 1e-10, np.nan, self._leverage)
-        return self._every_row((self._pearson / (1 - h)) ** 2 * h / (self.dispersion * self.rank))
 
     @property
     @quietly

@@ -1,6 +1,7 @@
-"""Fitted values, predictions and residuals."""
+"""What a fit says about each row: fitted values, predictions, residuals and leverages."""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import scipy
 
 from ..define.symbols import Array, choose
 from ..display import counted, listed
-from ..model.blocks import moves, quadratic_forms, quietly
+from ..model.blocks import quadratic_forms, quietly
 from ..model.data import labelled
 from ..model.inputs import Rows, floats, is_pandas
+from ..model.rank import moves
 from .estimates import Estimates
 
 
@@ -142,3 +144,29 @@ class Prediction(Estimates):
             "working": lambda: self.model.by_row(raw / slope),
         }
         return choose(kind, kinds, "residual")()
+
+    def _every_row(self, values: Array) -> Any:
+        """Values for the rows that count, with zero for those of no weight."""
+        every = np.zeros(len(self.model.y))
+        every[self.model.counted] = values
+        return self.model.by_row(every)
+
+    @cached_property
+    @quietly
+    def _leverage(self) -> Array:
+        point, leverage = self.maximum.point, np.zeros(len(self.core.y))
+        leverage[self._finite] = quadratic_forms(point.model.X, self._inverse("expected"))
+        leverage[self._finite] *= point.expected_weights
+        return leverage
+
+    @property
+    def leverage(self) -> Any:
+        """The diagonal of the hat matrix, by expected information; NaN at a boundary maximum."""
+        return self._every_row(self._leverage)
+
+    @property
+    @quietly
+    def cooks_distance(self) -> Any:
+        """Cook's measure of how far deleting each row would move the coefficients."""
+        h = np.where(self._leverage > 1 - 1e-10, np.nan, self._leverage)
+        return self._every_row((self._pearson / (1 - h)) ** 2 * h / (self.dispersion * self.rank))

@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 
 from ..define.symbols import Array
-from ..fit.maximum import NoMaximum, NoValidMean
+from ..fit.maximum import NoMaximum
 from ..fit.search import maximise
 from ..fit.starts import Guess
-from ..model.blocks import independent_basis
+from ..model.rank import independent_basis
 from .estimates import Estimates, discrepancy
 
 
@@ -45,8 +45,8 @@ class Profile:
             start = beta + self.drift * (value - at)
         try:
             best = maximise(held, start)
-        except NoMaximum as error:  # with no valid mean, the data rule this value out
-            return np.inf if isinstance(error, NoValidMean) else np.nan, self.drift
+        except NoMaximum as error:
+            return error.deviance, self.drift
         return max(discrepancy(held, best) - self.least, 0) / self.fit.dispersion, best.trace.beta
 
     def _followed(self, value: float) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,13 @@ class Curve:
     bandwidth: float
 
 
+class _MeanFit(NamedTuple):
+    aic: float
+    fitted: Array  # at each knot
+    squares: Array  # of each row's residual
+    free: Array  # each cell's residual degrees of freedom
+
+
 def _weights(at: Array, x: Array, count: Array, h: Any, damp: float = 0) -> tuple[Array, Array]:
     """The weights of a local constant and of a local line. Damping limits the line's reach."""
     u = (x - at[:, None]) / np.reshape(h, (-1, 1))
@@ -29,6 +36,59 @@ def _weights(at: Array, x: Array, count: Array, h: Any, damp: float = 0) -> tupl
     K /= K.sum(axis=1, keepdims=True)
     u -= (centre := np.vecdot(K, u)[:, None])
     return K, K - K * u * (centre / (np.vecdot(K * u, u)[:, None] + damp * centre**2 + 1e-13))
+
+
+class _Cells:
+    """Sorted data pooled into about 400 cells at most, with smoothers that work on the cells."""
+
+    def __init__(self, x: Array, y: Array) -> None:
+        self.x, self.y, cuts = x, y, np.unique(x)
+        self.span = np.ptp(np.quantile(cuts, [0.05, 0.95], method="nearest"))
+        if len(cuts) > 400:  # cut evenly by rank, and at the widest gaps
+            gaps = np.diff(cuts)
+            wide = cuts[1:][gaps > max(self.span / 100, np.sort(gaps)[-100])]
+            cuts = np.union1d(cuts[np.linspace(1, len(gaps), 400, dtype=int)], np.r_[x[0], wide])
+        self.cell = np.digitize(x, cuts) - 1
+        self.count = np.bincount(self.cell)
+        self.knots, self.means = self.pooled(x), self.pooled(y)
+
+    def pooled(self, values: Array) -> Array:
+        return np.bincount(self.cell, values) / self.count
+
+    def _widened(self, h: float, k: int) -> Array:
+        """At each knot, h or else half the distance to the kth nearest row."""
+        x, knots = self.x, self.knots
+        first = np.searchsorted((x[:-k] + x[k:]) / 2, knots)
+        return np.maximum(h, np.maximum(knots - x[first], x[first + k - 1] - knots) / 2)
+
+    def mean(self, h: float, k: int = 4) -> _MeanFit:
+        count, n = self.count, len(self.y)
+        S = _weights(self.knots, self.knots, count, self._widened(h, k))[1]
+        fitted = S @ self.means
+        squares = (self.y - np.interp(self.x, self.knots, fitted)) ** 2 + 1e-24 * self.y.var()
+        free = np.maximum(count - 2 * S.diagonal() + count * (S**2 @ (1 / count)), 1e-9)
+        aic = np.log(squares.sum()) + 2 * (S.trace() + 1) / max(n - S.trace() - 2, 1e-9)
+        return _MeanFit(aic, fitted, squares, free)
+
+    def variance(
+        self, mean: _MeanFit, linear: bool, h: float, noise: float = 0
+    ) -> tuple[float, Array]:
+        """A penalised loss, and the variance at each knot."""
+        widths = self._widened(h, min(20, len(self.y) - 1))
+        K, S = _weights(self.knots, self.knots, mean.free, widths, damp=0.02)
+        raw = np.bincount(self.cell, mean.squares) / mean.free
+        v = K @ raw
+        for _ in range(2 * linear):  # lines on the log scale set the shape, and ratios the level
+            pilot = np.exp(S @ np.log(v))
+            v = pilot * (K @ (raw / pilot))
+        return mean.free @ (raw / v + np.log(v)) + 1.5 * noise * S.trace(), v
+
+    @quietly
+    def local(self, values: Array, h: float, linear: bool, at: Array) -> Array:
+        """The textbook smoother: a local line or constant, with one bandwidth throughout."""
+        pooled, blocks = self.pooled(values), np.array_split(np.ravel(at), 1 + at.size // 200)
+        parts = [_weights(block, self.knots, self.count, h)[linear] @ pooled for block in blocks]
+        return np.concatenate(parts).reshape(at.shape)[()]
 
 
 def smooth_variance(
@@ -54,53 +114,28 @@ def smooth_variance(
     if bandwidth is not None and not 0 < bandwidth < np.inf:
         raise ValueError(f"The bandwidth must be a positive number, not {bandwidth}.")
     order, x0, y0 = np.argsort(x, kind="stable"), np.median(x), np.median(y)
-    x, y = x[order] - x0, y[order] - y0  # centred, so that a large constant costs no digits
-    gaps = np.diff(cuts := np.unique(x))
-    span = np.ptp(np.quantile(cuts, [0.05, 0.95], method="nearest"))
-    if len(cuts) > 400:  # cut into cells evenly by rank, and at the widest gaps
-        wide = cuts[1:][gaps > max(span / 100, np.sort(gaps)[-100])]
-        cuts = np.union1d(cuts[np.linspace(1, len(gaps), 400, dtype=int)], np.r_[x[0], wide])
-    count = np.bincount(cell := np.digitize(x, cuts) - 1)
-    knots, means = (np.bincount(cell, values) / count for values in (x, y))
+    cells = _Cells(x[order] - x0, y[order] - y0)  # centred, so a large constant costs no digits
+    y, knots, method = cells.y, cells.knots, method.lower()
 
-    def widened(h: float, k: int) -> Any:  # to half the distance to the kth nearest row
-        first = np.searchsorted((x[:-k] + x[k:]) / 2, knots)
-        return np.maximum(h, np.maximum(knots - x[first], x[first + k - 1] - knots) / 2)
-
-    def mean_fit(h: float, k: int = 4) -> tuple[float, Array, Array, Array]:
-        S = _weights(knots, knots, count, widened(h, k))[1]
-        squares = (y - np.interp(x, knots, S @ means)) ** 2 + 1e-24 * y.var()
-        free = np.maximum(count - 2 * S.diagonal() + count * (S**2 @ (1 / count)), 1e-9)
-        aic = np.log(squares.sum()) + 2 * (S.trace() + 1) / max(n - S.trace() - 2, 1e-9)
-        return aic, S @ means, squares, free  # free: each cell's residual degrees of freedom
-
-    def variance_fit(h: float, noise: float = 0) -> tuple[float, Array]:
-        K, S = _weights(knots, knots, free, widened(h, min(20, n - 1)), damp=0.02)
-        v = K @ (raw := np.bincount(cell, squares) / free)
-        for _ in range(2 * linear):  # lines on the log scale set the shape, and ratios the level
-            v = (pilot := np.exp(S @ np.log(v))) * (K @ (raw / pilot))
-        return free @ (raw / v + np.log(v)) + 1.5 * noise * S.trace(), v
-
-    tried = [bandwidth] if bandwidth else np.geomspace(np.median(np.diff(knots)) / 4, span, 20)
-    g = float(min(tried, key=lambda h: mean_fit(h)[0]))
-    squares, free = mean_fit(0.6 * g)[2:]  # undersmoothed, to keep bias out of the squares
-    ratios = squares / variance_fit(span / 10)[1][cell]
+    tried = (
+        [bandwidth] if bandwidth else np.geomspace(np.median(np.diff(knots)) / 4, cells.span, 20)
+    )
+    g = float(min(tried, key=lambda h: cells.mean(h).aic))
+    close = cells.mean(0.6 * g)  # undersmoothed, to keep bias out of the squares
+    variance = partial(cells.variance, close, linear)
+    ratios = close.squares / variance(cells.span / 10)[1][cells.cell]
     noise = max(2, ratios.var() / ratios.mean() ** 2)  # heavy tails call for more smoothing
-    moments = (method := method.lower()) == "moments"
-    h = g if moments else float(min(tried, key=lambda h: variance_fit(h, noise)[0]))
+    h = g if method == "moments" else float(min(tried, key=lambda h: variance(h, noise)[0]))
+
+    def curve(m: Callable[..., Any], v: Callable[..., Any]) -> Curve:
+        return Curve(lambda t: y0 + m(floats(t, "x") - x0), lambda t: v(floats(t, "x") - x0), g, h)
+
     if method == "ratios":
-        both = y0 + mean_fit(g)[1], variance_fit(h)[1]
-        f = [lambda t, fit=fit: np.interp(floats(t, "x") - x0, knots, fit) for fit in both]
-        return Curve(f[0], f[1], g, h)
-
-    @quietly
-    def local(values: Array, h: float, linear: bool, new: Any) -> Array:
-        at, pooled = floats(new, "x") - x0, np.bincount(cell, values) / count
-        blocks = np.array_split(np.ravel(at), 1 + at.size // 200)
-        parts = [_weights(block, knots, count, h)[linear] @ pooled for block in blocks]
-        return np.concatenate(parts).reshape(at.shape)[()]
-
+        joined = partial(np.interp, xp=knots)
+        return curve(partial(joined, fp=cells.mean(g).fitted), partial(joined, fp=variance(h)[1]))
+    if method == "moments":
+        first, second = (partial(cells.local, y**power, h, linear) for power in (1, 2))
+        return curve(first, lambda t: second(t) - first(t) ** 2)
     halves = np.convolve(np.pad(np.diff(y) ** 2 / 2, 1, "edge"), [0.5, 0.5], "valid")
-    z = {"moments": y**2, "residuals": mean_fit(g, 1)[2], "differences": halves}[method]
-    m, v = partial(local, y, g, linear or not moments), partial(local, z, h, linear)
-    return Curve(lambda t: y0 + m(t), (lambda t: v(t) - m(t) ** 2) if moments else v, g, h)
+    squares = halves if method == "differences" else cells.mean(g, 1).squares
+    return curve(partial(cells.local, y, g, True), partial(cells.local, squares, h, linear))

@@ -49,7 +49,7 @@ class ExactPoint:
             eta, infinite = self.eta[k], self._logliks[k].has(sp.nan, sp.zoo, sp.oo, -sp.oo)
             if eta.is_number and (infinite or not low <= eta <= high):
                 mean = float(self.mean[k]) if self.mean[k].is_real else np.nan
-                raise InvalidMean(model, k, float(eta), mean)
+                raise InvalidMean.at(model, k, float(eta), mean)
 
     def per_row(self, name: str) -> sp.Matrix:
         """One of the model's formulas in every row, times the row's weight."""
@@ -58,7 +58,7 @@ class ExactPoint:
 
     def _information(self, name: str) -> sp.Matrix:
         if (weights := self.per_row(name)).has(sp.zoo, sp.nan):
-            raise SingularMatrix(f"{name} information", "infinite (a mean is on its edge)")
+            raise SingularMatrix.of(f"{name} information", "infinite (a mean is on its edge)")
         return (self.X.T * sp.diag(*weights) * self.X).applyfunc(tidy)
 
     @cached_property
@@ -89,7 +89,7 @@ class ExactPoint:
         symbols = sorted(determinant.free_symbols, key=str)
         probe = determinant.subs({x: sp.Rational(37, 101 + 2 * k) for k, x in enumerate(symbols)})
         if probe.is_number and not probe.evalf(15, maxn=150).is_comparable or probe == 0:
-            raise SingularMatrix(name)
+            raise SingularMatrix.of(name)
         return (adjugate * self.score / determinant).applyfunc(tidy)
 
     def identity(self) -> sp.Matrix:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial, reduce
 from math import isfinite
 from operator import add
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,7 +20,11 @@ _NO_ROWS = np.zeros(0, dtype=bool)
 class InvalidMean(ValueError):
     """The coefficients give some row a mean that the model does not allow."""
 
-    def __init__(self, model: Model, row: Any, eta: Any, mean: Any) -> None:
+    row = 0
+
+    @classmethod
+    def at(cls, model: Model, row: Any, eta: Any, mean: Any) -> Self:
+        """The error for a row, with the reason."""
         low, high = (float(end) for end in sorted(model.branch.means))
         family, link = model.formulas.family.name, model.formulas.link.name
         why = "where its log-likelihood or curvature is not finite"
@@ -29,15 +33,19 @@ class InvalidMean(ValueError):
                 f"but the {family} family with the {link} link needs means from {low:g} to "
                 f"{high:g}, and so linear predictors in {written(model.branch.etas)}"
             )
-        self.row, self.why = row, f"has linear predictor {eta:.6g} and mean {mean:.6g}, {why}."
-        super().__init__(f"Invalid mean: row {row} {self.why}")
+        found = f"has linear predictor {eta:.6g} and mean {mean:.6g}"
+        error = cls(f"Invalid mean: row {row} {found}, {why}.")
+        error.row = row
+        return error
 
 
 class SingularMatrix(ValueError):
     """A curvature matrix has no inverse, so the direction that needs it does not exist."""
 
-    def __init__(self, name: str, fault: str = "singular") -> None:
-        super().__init__(f"The {name} is {fault} at this point, so it gives no direction.")
+    @classmethod
+    def of(cls, name: str, fault: str = "singular") -> Self:
+        """The error for the matrix of this name."""
+        return cls(f"The {name} is {fault} at this point, so it gives no direction.")
 
 
 class Point(Shown):
@@ -86,7 +94,7 @@ class Point(Shown):
         if outside or isfinite(high) and eta.max(initial=high) > high or not isfinite(sum(sizes)):
             k = int(np.argmin((low <= eta) & (eta <= high) & np.isfinite(terms).all(axis=0)))
             mean = model.formulas.evaluate(y[[k]], eta[[k]], "mean")[0, 0]
-            raise InvalidMean(model, (rows.start or 0) + k, eta[k], mean)
+            raise InvalidMean.at(model, (rows.start or 0) + k, eta[k], mean)
         return np.array([loglik, *sizes, *score.tolist()])
 
     @quietly
@@ -127,7 +135,7 @@ class Point(Shown):
         if self.model.formulas.canonical:
             return self.observed
         if self.on_edge and not np.isfinite(self.expected_weights).all():
-            raise SingularMatrix("expected information", "infinite (a mean is on its edge)")
+            raise SingularMatrix.of("expected information", "infinite (a mean is on its edge)")
         return gram(self.model.X, self.expected_weights)
 
     @cached_property
@@ -156,7 +164,7 @@ class Point(Shown):
         """The direction that a curvature matrix gives: its inverse times the score."""
         curvature = Curvature(matrix)
         if 0 in curvature.signs:
-            raise SingularMatrix(name)
+            raise SingularMatrix.of(name)
         return curvature.solve(self.score)
 
     def identity(self) -> Array:

@@ -11,7 +11,8 @@ from matplotlib import collections, colors, contour, lines, markers, patches, te
 from matplotlib.axes import Axes
 from matplotlib.path import Path
 
-from glmnotes.show.figures import _publish, _strokes, panels
+from .figures import panels, publish
+from .strokes import strokes_of
 
 _PATCHES = patches.Rectangle, patches.Polygon, patches.FancyArrowPatch
 _GROUPS = collections.LineCollection, collections.FillBetweenPolyCollection, contour.ContourSet
@@ -51,7 +52,7 @@ def slider(
         marks = [
             keep([keep(look), _pieces(stroke, thin=not look.get("dot"))])
             for artist in sorted([*drawn, *ax.tables], key=lambda a: a.get_zorder())
-            for look, stroke in zip(cycle(_looks(artist)), _strokes(ax, artist))
+            for look, stroke in zip(cycle(_looks(artist)), strokes_of(ax, artist))
         ]
         legend = ax.get_legend()
         entries = zip(legend.texts, legend.legend_handles, strict=True) if legend else []
@@ -66,7 +67,7 @@ def slider(
     if len(script.encode()) >= 100_000:
         raise ValueError("This slider is over 100 KB; use fewer values or fewer points.")
     # JupyterLab runs no script from a notebook that it does not trust: it shows the picture.
-    _publish(fig, caption, alt, {"application/javascript": script})
+    publish(fig, caption, alt, {"application/javascript": script})
 
 
 def _looks(a: Any) -> list[dict[str, Any]]:
