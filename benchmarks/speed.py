@@ -37,6 +37,12 @@ def simulate(n: int, p: int, family: str, link: str, kind: str = "plain") -> tup
         X = 3 + X * np.sqrt(0.05) + rng.standard_normal((n, 1)) * np.sqrt(0.95)
     if kind == "rare dummies":
         X[:, -5:] = rng.random((n, 5)) < np.geomspace(5e-5, 1e-2, 5)
+    if kind == "factors":  # of 11 levels each, the kth with a frequency of about 1 / k
+        shares = 1 / np.arange(1, 12)
+        levels = rng.choice(11, (n, p // 10), p=shares / shares.sum())
+        X[:, p % 10 :] = np.eye(11)[levels, 1:].reshape(n, -1)
+    if kind == "skewed columns":
+        X = np.exp(X)
     X[:, 0] = 1
     eta = X @ rng.normal(size=p)
     mu = MEANS[link](0.8 * (eta - eta.mean()) / eta.std() - 6 * (kind == "rare events"))
@@ -98,6 +104,7 @@ def unfriendly() -> Iterator[str]:
         "correlated",
         "rare dummies",
         "rare events",
+        "skewed columns",
         "sorted by x",
         "sorted by y",
         "Fortran order",
@@ -105,6 +112,9 @@ def unfriendly() -> Iterator[str]:
     for kind in kinds:
         for model in MAIN[: 2 if kind == "rare events" else 3]:  # statsmodels is never the fastest
             yield race(kind, *simulate(500_000, 20, *model, kind), model, programs.PEERS[1:])
+    for n, p in [(500_000, 23), (100_000, 103)]:
+        for model in MAIN:
+            yield race("factors", *simulate(n, p, *model, "factors"), model, programs.PEERS[1:])
 
 
 def small() -> Iterator[str]:

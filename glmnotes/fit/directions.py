@@ -37,19 +37,24 @@ def _number(point: Point | ExactPoint, value: Any) -> Any:
 class Secant:
     """Directions from a curvature that is guessed once, and corrected by each change in score.
 
-    This is the BFGS update. A step costs a pass over the rows but no information matrix.
+    This is the BFGS update. A step costs a pass over the rows but no information matrix. That
+    matrix is formed only if the slope fails to fall fivefold, which shows that the guess is poor.
     """
 
     def __init__(self, inverse: Array) -> None:
         self.inverse = inverse
-        self.last: tuple[Array, Array] | None = None
+        self.last: tuple[Array, Array, float] | None = None
 
     def __call__(self, point: Point) -> Array:
         if self.last is not None:
-            step, fall = point.beta - self.last[0], self.last[1] - point.score
+            beta, score, slope = self.last
+            step, fall = point.beta - beta, score - point.score
             if (bend := step @ fall) > 0:
                 predicted = self.inverse @ fall
                 miss = (step * (1 + fall @ predicted / bend) / 2 - predicted) / bend
                 self.inverse = self.inverse + step[:, None] * miss + miss[:, None] * step
-        self.last = point.beta, point.score
-        return self.inverse @ point.score
+            if point.slope(self.inverse @ point.score) > slope / 5 and point.curvature.positive:
+                self.inverse = point.curvature.inverse()
+        direction: Array = self.inverse @ point.score
+        self.last = point.beta, point.score, point.slope(direction)
+        return direction

@@ -60,6 +60,8 @@ def _from_sample(model: Model) -> list[End]:
             break
         trace = replace(trace, steps=(), outcome="unfinished")
         if rough.curvature.well_conditioned and not model.edges:
+            if not ends and point.slope(rough.curvature.solve(point.score)) > 100 * rough.scale:
+                break  # the sample's fit goes wild in rows that lie far beyond it
             secant = Secant(rough.curvature.inverse())
             point, trace = climb(point, secant, armijo, 12, tolerance, watch=False)
         # The sample's curvature could mislead, so all the rows have the last word.

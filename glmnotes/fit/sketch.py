@@ -17,17 +17,17 @@ def sketch(model: Model) -> Model | None:
     keep = np.arange(0, n - stride + 1, stride)
     keep += np.random.default_rng(0).integers(stride, size=len(keep))
     sample = model.rows(keep)
-    # A sample all but misses a rare level or a rare event, so keep every row that has one.
-    some = np.c_[sample.X[:: 1 + size // 9], sample.y[:: 1 + size // 9]]
-    usual = np.sort(some, axis=0)[len(some) // 2]
-    counts = np.r_[(usual[:-1] != sample.X).sum(axis=0), (sample.y != usual[-1]).sum()]
-    ones = (usual[:-1] == 1) & (counts[:-1] == 0)
+    # A sample all but misses a rare event, a huge response or a rare level, so keep every one.
+    few = slice(None, None, 1 + size // 9)
+    usual, typical = (np.sort(a[few], axis=0)[len(a[few]) // 2] for a in (sample.X, sample.y))
+    reach = 20 * abs(sample.y - typical).sum() / len(keep)
+    special = (model.y > typical + reach) | (model.y < typical - reach)
+    counts = (usual != sample.X).sum(axis=0)
     rare = counts < 25
-    rare[np.flatnonzero(ones)[:1]] = False  # the intercept
-    special = model.y != usual[-1] if rare[-1] else np.zeros(n, dtype=bool)
-    if rare[:-1].any():
-        mix = rare[:-1] * np.sqrt(np.arange(2, p + 2))
-        special |= ~np.isclose(model.X @ mix, usual[:-1] @ mix, rtol=1e-12, atol=0)
+    rare[np.flatnonzero((usual == 1) & (counts == 0))[:1]] = False  # the intercept
+    if rare.any():
+        mix = rare * np.sqrt(np.arange(2, p + 2))
+        special |= ~np.isclose(model.X @ mix, usual @ mix, rtol=1e-12, atol=0)
     if special.any():
         keep = np.r_[keep[~special[keep]], np.flatnonzero(special)]
         if len(keep) > n // 2:
