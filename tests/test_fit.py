@@ -352,3 +352,49 @@ def test_an_error_can_be_sent_back_from_another_process():
         with pytest.raises((gn.InvalidMean, gn.SingularMatrix)) as caught:
             mistake()
         assert repr(pickle.loads(pickle.dumps(caught.value))) == repr(caught.value)
+
+
+@pytest.mark.parametrize("n", [20, 30000])
+def test_a_duration_is_aliased_with_its_two_timestamps(n):
+    rng = np.random.default_rng(0)
+    start, duration, y = rng.integers(100, size=n), rng.integers(30, size=n), rng.poisson(2, n)
+    want = gn.GLM(np.c_[np.ones(n), start, start + duration], y, "poisson").fit()
+    X = np.c_[np.ones(n), 1.7e9 + start, 1.7e9 + start + duration, duration]
+    fit = gn.GLM(X, y, "poisson").fit()
+    assert fit.aliased == [3] and fit.coef[1:3] == pytest.approx(want.coef[1:], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed", "n"),
+    [
+        ("cloglog", 22, 20000),  # the sample's fit overflows in a far row
+        ("probit", 505, 7000),  # a ray that is a difference of large columns
+    ],
+)
+def test_a_sample_that_misleads_is_overruled(kind, seed, n):
+    problem = simulate(kind, seed, n)
+    assert fault(problem, fitted(problem), np.random.default_rng(0)) is None
+
+
+@pytest.mark.parametrize("link", ["sqrt", "identity"])
+def test_one_positive_count_keeps_a_large_group_off_the_boundary(link):
+    problem = simulate("sqrt-poisson", 331, 20000)
+    y, group = problem["y"], problem["X"][:, 1].astype(int)
+    fit = fitted(problem, link=link)
+    assert y[group == 0].sum() == 1 and fit.verdict == "interior"
+    assert fit.mean == pytest.approx((np.bincount(group, y) / np.bincount(group))[group])
+
+
+def test_a_sample_does_not_hide_a_maximum_that_one_small_response_makes():
+    problem = simulate("identity-gamma", 91, 20000)
+    witness = problem["X"] @ [6.738313, 0.124967, 0.051077, 0.288638, -0.199776] + problem["offset"]
+    assert fitted(problem).deviance <= deviance(problem, witness) < 245840
+
+
+def test_a_large_fit_of_widely_scattered_counts_is_as_exact_as_its_errors_claim():
+    rng = np.random.default_rng(0)
+    X = np.c_[np.ones(20000), rng.normal(size=(20000, 3))]
+    y = np.round(1e6 * rng.gamma(2, np.exp(0.3 * X[:, 1])))
+    fit = gn.GLM(X, y, "poisson").fit()
+    step = np.linalg.solve(X.T * fit.mean @ X, X.T @ (y - fit.mean))
+    assert abs(step / fit.se).max() < 1e-4

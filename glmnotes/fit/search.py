@@ -54,14 +54,16 @@ def _from_sample(model: Model) -> list[End]:
     (n, p), ends = model.X.shape, []
     # The sample need only get within its own standard errors; all the rows, within 1e-5 of theirs.
     rough_tolerance = p / len(sample.y) / 4 if model.formulas.concave else 1e-9
-    tolerance = 1e-18 if model.edges else 1e-10 * p / n
     for rough, trace, _ in summits(guess.start(), rough_tolerance)[:3]:
         if not (trace.converged and (point := valid(model, rough.beta))):
             break
+        if not abs(point.slope(rough.curvature.solve(point.score))) < 100 * rough.scale:
+            break  # the sample's fit goes wild in rows that lie far beyond it
+        # Errors from a known dispersion stay small, however widely the responses scatter.
+        known = n * (model.formulas.family.dispersion or np.inf) / (rough.scale or n)
+        tolerance = 1e-18 if model.edges else max(1e-10 * p / n * min(1, 10 * known), 1e-18)
         trace = replace(trace, steps=(), outcome="unfinished")
         if rough.curvature.well_conditioned and not model.edges:
-            if not ends and point.slope(rough.curvature.solve(point.score)) > 100 * rough.scale:
-                break  # the sample's fit goes wild in rows that lie far beyond it
             secant = Secant(rough.curvature.inverse())
             point, trace = climb(point, secant, armijo, 12, tolerance, watch=False)
         # The sample's curvature could mislead, so all the rows have the last word.
@@ -73,6 +75,6 @@ def _from_sample(model: Model) -> list[End]:
         ends.append(End(point, trace))
     if ends and not model.formulas.concave:
         influence = Influence(ends[0].point)
-        if max(influence.sway, influence.leverage.max()) > 0.25:
+        if max(influence.sway, influence.leverage.max()) > 0.05:
             return []  # a sample could lack the one row that makes a rival maximum
     return sorted(ends, key=lambda end: -end.point.loglik)

@@ -90,11 +90,11 @@ class Model:
         return found
 
     def predictor(self, beta: Array, rows: slice = slice(None)) -> Array:
-        """The linear predictors. One within rounding of an edge that can hold it is on it."""
+        """The linear predictors. One within rounding of an edge is on it, for good or ill."""
         eta: Array = self.X[rows] @ beta
         eta += self.offset[rows]
-        for edge, _, can_rest in self.edges:
-            eta[can_rest[rows] & (abs(eta - edge) <= 30 * self.rounding(beta))] = edge
+        for edge, _, _ in self.edges:
+            eta[abs(eta - edge) <= 30 * self.rounding(beta)] = edge
         return eta
 
     @quietly

@@ -24,22 +24,25 @@ def independent_basis(X: Array, weights: Array | None = None) -> tuple[Array, Ar
     root = np.ones(len(X)) if weights is None else np.sqrt(weights / weights.mean())
     factors = over_blocks(lambda rows: np.linalg.qr(X[rows] * root[rows, None], mode="r"), X)
     R = np.linalg.qr(np.vstack(factors), mode="r") / np.sqrt(max(len(X), 1))
-    p, rank, Q = X.shape[1], 0, np.empty((len(R), len(R)))
-    lengths, kept = np.hypot.reduce(R, axis=0, initial=0), np.zeros(p, dtype=bool)
-    for j in np.flatnonzero(lengths):
-        column = R[:, j] / lengths[j]
+    lengths = np.hypot.reduce(R, axis=0, initial=0)
+    lengths[lengths == 0] = 1
+    R, p, rank, relations = R / lengths, X.shape[1], 0, []
+    Q, basis = np.empty((len(R), len(R))), np.zeros((p, len(R)))  # R @ basis is Q
+    for j in range(p):
+        column, relation = R[:, j], 1.0 * (np.arange(p) == j)
         for _ in range(2):  # Gram-Schmidt loses orthogonality unless it is done twice
-            column = column - Q[:, :rank] @ (column @ Q[:, :rank])
-        if rank < len(R) and np.linalg.norm(column) > (ALIASED if weights is None else 0):
-            Q[:, rank], kept[j] = column / np.linalg.norm(column), True
+            shares = column @ Q[:, :rank]
+            column, relation = column - Q[:, :rank] @ shares, relation - basis[:, :rank] @ shares
+        # A difference of large columns, such as two timestamps, has their rounding error.
+        noise = max(ALIASED, 1e-13 * abs(relation).sum()) if weights is None else 0
+        if rank < len(R) and (size := np.linalg.norm(column)) > noise:
+            Q[:, rank], basis[:, rank] = column / size, relation / size
             rank += 1
-    basis = np.zeros((p, rank))
-    basis[kept] = np.linalg.inv(np.triu(Q[:, :rank].T @ R[:, kept]))
-    null = np.eye(p)[:, ~kept] - basis @ Q[:, :rank].T @ R[:, ~kept]
-    # A relation that holds as well without some column owes it only to rounding. Solve it again.
-    needed = abs(null) > ALIASED * np.outer(np.hypot.reduce(basis, 1, initial=0), lengths[~kept])
-    for k, j in enumerate(np.flatnonzero(~kept)):
-        if (used := needed[:, k] & kept).sum() < rank:
-            null[kept, k] = 0
-            null[used, k] = -np.linalg.lstsq(R[:, used] / lengths[used], R[:, j])[0] / lengths[used]
-    return basis, null
+            continue
+        # If the relation holds as well without some column, it owes that one to rounding.
+        used = (abs(relation) > noise * np.linalg.norm(basis, axis=1)) & (np.arange(p) < j)
+        if used.sum() < rank:
+            relation[:j] = 0
+            relation[used] = -np.linalg.lstsq(R[:, used], R[:, j])[0]
+        relations.append(relation * lengths[j] / lengths)
+    return basis[:, :rank] / lengths[:, None], np.reshape(relations, (p - rank, p)).T
