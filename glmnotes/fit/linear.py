@@ -22,6 +22,7 @@ def optimum(gain: Array, A: Array, least: Array, bounds: list[Any]) -> Array | N
             return None
         shortfall = least - A @ result.x
         shortfall[active] = 0
-        if not len(broken := np.flatnonzero(shortfall > SLACK / 10)):
+        if not len(broken := np.flatnonzero(shortfall > SLACK)):
             return np.asarray(result.x)
-        active = np.r_[active, broken[np.argsort(-shortfall[broken])[: 50 + 2 * len(gain)]]]
+        # Grow by a share, so that even if every row binds there are few rounds.
+        active = np.r_[active, broken[np.argsort(-shortfall[broken])[: 1 + len(active) // 2]]]
