@@ -71,20 +71,20 @@ class Influence:
             yield np.where(spurned > np.sort(spurned)[(len(spurned) - 1) // 2], 1e-6, 1)
         yield 1e-3 + (self.remoteness / self.remoteness.max()) ** 4
         yield np.where(self.point.observed_weights < 0, 30, 1)
-        X, random = self.point.model.X, np.random.default_rng(0)
+        X, by_row, by_slice = self.point.model.X, *map(np.random.default_rng, (0, 1))
         for worst, strongest in zip(cycle(_tiers(self.misfit)), cycle(_tiers(self.leverage))):
             yield np.where(worst, 1e3, 1)
             yield np.where(strongest, 1e-6, 1)
-            yield np.exp(3 * random.normal(size=len(X)))
-            across = X @ (random.normal(size=X.shape[1]) / np.hypot.reduce(X))
+            yield np.exp(3 * by_row.normal(size=len(X)))
+            across = X @ (by_slice.normal(size=X.shape[1]) / np.hypot.reduce(X))
             slices = np.searchsorted(np.sort(across), across) * 16 // len(X)
-            yield np.exp(3 * random.normal(size=16))[slices]
+            yield np.exp(3 * by_slice.normal(size=16))[slices]
 
 
 def _tiers(values: Array) -> Iterator[Array]:
-    """The rows with about the greatest value, then those with about the next, and so on."""
+    """The rows that tie for the greatest value, then those with the next, and so on."""
     left = np.ones(len(values), dtype=bool)
-    while (tier := left & (values >= 0.99 * values[left].max(initial=0))).any():
+    while (tier := left & (values >= 0.9999 * values[left].max(initial=0))).any():
         yield tier
         left = left & ~tier
 
@@ -111,7 +111,7 @@ def summits(start: Point, tolerance: float = 1e-18) -> list[End]:
             if tried == patience and len(ends) == 1:
                 break
         ends.sort(key=lambda end: -end.point.loglik)
-        if ends[0] is top:
+        if ends[0] is top or not (top.trace.converged or ends[0].trace.converged):
             break
     return ends
 
