@@ -7,6 +7,7 @@ from ..define.symbols import Array
 from ..model.blocks import gram
 from ..model.curvature import Curvature
 from ..model.point import Point
+from .linear import nearest_mixture
 
 
 def stiffened(point: Point, weights: Array) -> Array:
@@ -65,7 +66,7 @@ def within_edges(point: Point, curvature: Curvature) -> Array:
     if not np.isfinite(E).all():  # the step has overflowed, and the line search will refuse it
         return d
     target = np.eye(len(E))[-1]
-    multipliers = scipy.optimize.nnls(E, target, maxiter=100 * len(E) + 3 * len(gaps))[0]
+    multipliers = nearest_mixture(E.T, target)
     miss, hit = E @ multipliers - target, multipliers > 0
     d = d - root @ miss[:-1] * most / min(miss[-1], -1e-30)
     for _ in range(2):  # land on the edge exactly, not merely near it
@@ -89,7 +90,8 @@ def multipliers(point: Point) -> Array | None:
     )
     either_way = normals[on & pinned[rows]]  # an infinite slope outweighs any pull inward
     A = np.vstack([-normals[on], either_way]) / sizes
-    pushes, miss = scipy.optimize.nnls(A.T, point.score / sizes, maxiter=100 * sum(A.shape))
+    pushes = nearest_mixture(A, point.score / sizes)
+    miss = np.linalg.norm(pushes @ A - point.score / sizes)
     found = np.zeros(len(scores))
     found[rows[on]] = pushes[: on.sum()]
     return np.where(pinned, np.inf, found) if miss < 1e-6 else None
