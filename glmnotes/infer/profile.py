@@ -1,7 +1,7 @@
 """The likelihood with one coefficient held fixed, and the interval that it gives."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import scipy
@@ -12,6 +12,11 @@ from ..fit.search import maximise
 from ..fit.starts import Guess
 from ..model.rank import independent_basis
 from .estimates import Estimates, discrepancy
+
+
+def _excess(value: float, rise: Callable[[float], float], z: float) -> float:
+    """How far the root of the rise exceeds z. The root is nearly straight, so it solves fast."""
+    return float(np.fmin(np.sqrt(rise(value)), 1e3) - z)
 
 
 class Profile:
@@ -27,14 +32,21 @@ class Profile:
         self.estimate, self.se = float(np.asarray(fit.coef)[j]), np.sqrt(covariance[j])
         self.unit = core.unit / (np.ptp(column) or abs(column[0]))
         # Orthogonal columns span the same models, and lose no digits to a large constant.
-        self.Z = core.X[:, others] @ independent_basis(core.X[:, others])[0]
+        rest = core.X[:, others]
+        self.Z = rest @ independent_basis(rest)[0]
         onto = self.Z.T @ core.X / len(self.Z)
         self.column = column - self.Z @ onto[:, j]
         self.drift = onto @ np.nan_to_num(covariance / covariance[j])  # how the others follow
         self.summits = [(beta[j], onto @ beta)]
-        self._refit = cache(self._uncached_refit)
+        self._refits: dict[tuple[float, int | None], tuple[float, Array]] = {}
 
-    def _uncached_refit(self, value: float, summit: int | None) -> tuple[float, Array]:
+    def _refit(self, value: float, summit: int | None) -> tuple[float, Array]:
+        # functools.cache would make a reference cycle, and so keep Z until a garbage collection.
+        if (value, summit) not in self._refits:
+            self._refits[value, summit] = self._maximised(value, summit)
+        return self._refits[value, summit]
+
+    def _maximised(self, value: float, summit: int | None) -> tuple[float, Array]:
         """The rise and the other coefficients, by a climb from one summit or else a search."""
         core, start = self.fit.core, None
         held = replace(core, X=self.Z, offset=core.offset + value * self.column)
@@ -80,19 +92,18 @@ class Profile:
         if not finite and max(rise(-8 * self.unit), rise(8 * self.unit)) < 1e-10:
             return way * np.inf  # some ray does without this coefficient
         width = z * self.se if self.se > 0 else self.unit
-
-        def excess(value: float) -> float:  # the signed root is nearly straight, so it solves fast
-            return float(np.fmin(np.sqrt(rise(value)), 1e3) - z)
-
         # From an infinite estimate, come in from its side until a value is accepted.
         candidates = [self.estimate] if finite else -way * self.unit * 2.0 ** np.arange(40)
-        inner = next((value for value in candidates if excess(value) < 0), np.nan)
+        inner = next((value for value in candidates if _excess(value, rise, z) < 0), np.nan)
         for _ in range(0 if np.isnan(inner) else 16):
             outer = inner + way * width
-            if excess(outer) >= 0:
-                end = float(scipy.optimize.brentq(excess, inner, outer, xtol=1e-8 * width))
+            if _excess(outer, rise, z) >= 0:
+                # brentq keeps its function in a reference cycle, so Z must come in as an argument.
+                end = float(scipy.optimize.brentq(_excess, inner, outer, (rise, z), 1e-8 * width))
                 # A jump is an end if the valid means stop there, but not if the search failed.
-                failed = abs(excess(end)) > 1e-3 and np.isnan(rise(end + way * 1e-7 * width))
+                failed = abs(_excess(end, rise, z)) > 1e-3 and np.isnan(
+                    rise(end + way * 1e-7 * width)
+                )
                 return np.nan if failed else end
             inner, width = outer, 4 * width
         return float(way * np.inf if np.isfinite(inner) else np.nan)
