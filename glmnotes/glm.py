@@ -114,7 +114,7 @@ class GLM(Data):
         try:
             return Point(core, beta, self.whole)
         except InvalidMean as error:
-            error.args = (str(error).replace(str(error.row), str(self.label(error.row)), 1),)
+            error.args = (f"Invalid mean: row {self.label(error.row)} {error.why}",)
             raise
 
     @quietly

@@ -54,7 +54,7 @@ def within_edges(point: Point, curvature: Curvature) -> Array:
         pulls = abs(point.per_row("score"))
         force = 1e3 * pulls[np.isfinite(pulls)].sum()
         score = score - force * normals[~np.isfinite(pulls[rows])].sum(axis=0)
-    root = curvature.vectors / np.sqrt(np.abs(curvature.values))
+    root = curvature.root()
     d: Array = root @ (score @ root)
     if (gaps + normals @ d >= 0).all():
         return d

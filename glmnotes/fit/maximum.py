@@ -77,10 +77,9 @@ class Maximum:
     def through(self, basis: Array, null: Array) -> "Maximum":
         """This maximum, found for the design X @ basis, as one for X."""
         ray = self.ray
-        if (
-            ray is not None
-        ):  # a coefficient that it leaves alone must get a zero, not rounding error
-            noise = 1e-11 * np.linalg.norm(basis, axis=1) * np.linalg.norm(ray)
-            ray = np.where(abs(basis @ ray) > noise, basis @ ray, 0)
+        if ray is not None:
+            # A coefficient that the ray leaves alone must get a zero, not rounding error.
+            noise, ray = 1e-11 * np.linalg.norm(basis, axis=1) * np.linalg.norm(ray), basis @ ray
+            ray = np.where(abs(ray) > noise, ray, 0)
         trace = self.trace.through(basis)
         return replace(self, trace=trace, basis=basis @ self.basis, null=null, ray=ray)

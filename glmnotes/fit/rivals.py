@@ -53,7 +53,7 @@ class Influence:
         point, n = self.point, len(self.misfit)
         if n < 100 or self.sway > 0.4 or point.on_edge:
             return False
-        root = point.expected_curvature.vectors / np.sqrt(np.abs(point.expected_curvature.values))
+        root = point.expected_curvature.root()
         low, high = np.linalg.eigvalsh(root.T @ point.observed @ root)[[0, -1]]
         room = 1 + (1 - self.leverage.max()) / 2  # leverage hides the residuals that part J from I
         r = np.copysign(np.sqrt(self.misfit), point.per_row("score"))[np.argsort(point.eta)]

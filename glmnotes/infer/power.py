@@ -1,6 +1,6 @@
 """The power in V = mu**power, from the way that squared residuals grow with the fitted means."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -35,7 +35,7 @@ class Trend:
             mu, slope, V = model.formulas.evaluate(model.y, eta, "mean", "mean_slope", "variance")
             self.logs, self.errors = np.log(mu / mu.mean()), model.y / mu - 1
             # With these weights the fit's own family has the score and information of the power.
-            here = Point(replace(model, weights=self.weights * V / np.exp(used * self.logs)), beta)
+            here = Point(model.reweighted(V / np.exp(used * self.logs)), beta)
             inverse = here.expected_curvature.inverse()
             self.free = 1 - quadratic_forms(model.X, inverse) * here.expected_weights
             self.power, step = self.solve(0, used), inverse @ here.score

@@ -1,7 +1,7 @@
 """Curvature matrices, decomposed so that the units of the columns do not matter."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack  # loaded now, so that the limit on BLAS threads covers it
 
 from ..define.symbols import Array
 
@@ -34,6 +34,10 @@ class Curvature:
     def solve(self, vector: Array) -> Array:
         """The inverse of the matrix, times a vector."""
         return self.vectors.dot(vector.dot(self.vectors) / self.values)
+
+    def root(self) -> Array:
+        """Coordinates in which the matrix is the identity, but for the signs of its values."""
+        return self.vectors / np.sqrt(np.abs(self.values))
 
     def inverse(self) -> Array:
         """The inverse of the matrix."""

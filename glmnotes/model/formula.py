@@ -100,6 +100,7 @@ def read(
     data = pd.DataFrame(data).rename(columns=str)
     parsed, rows = _parse(formula, data), Rows(len(data), data.index)
     terms = [[factor.expr for factor in term.factors] for term in parsed.rhs]
+    factors = [text for term in terms for text in term]
     texts = {name: text for name, text in extras.items() if isinstance(text, str)}
     uses = _Uses(parsed, texts.values(), data)
     arrays = {
@@ -119,7 +120,7 @@ def read(
     multiplied = uses.columns(*uses.names, *(text for text in uses.code if "*" in text))
     for name, column in columns.items():
         columns[name] = plain(column if complete.all() else column[complete], name in multiplied)
-        if name in uses.names and name in sum(terms, []):
+        if name in uses.names and name in factors:
             check_term(columns[name])
     data = pd.DataFrame(columns, data.index[complete], copy=False)
     check_size(len(data), sum(prod(uses.width(text, columns) for text in term) for term in terms))
@@ -133,6 +134,6 @@ def read(
     X, spec, offset = np.asarray(built, float), built.model_spec, texts.get("offset")
     some = np.linspace(0, len(data) - 1, 3, dtype=int)
     testimony = np.c_[X[some], np.asarray(values["offset"])[some] if offset else some]
-    needs = uses.columns(*sum(terms, [])), uses.columns(offset or "")
+    needs = uses.columns(*factors), uses.columns(offset or "")
     recipe = Recipe(formula, spec, context, offset, *needs, data.iloc[some], testimony)
     return pd.DataFrame(X, data.index, spec.column_names, copy=False), y, values, recipe

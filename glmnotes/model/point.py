@@ -20,7 +20,8 @@ _NO_ROWS = np.zeros(0, dtype=bool)
 class InvalidMean(ValueError):
     """The coefficients give some row a mean that the model does not allow."""
 
-    row = 0
+    row: int
+    why: str  # the message after the row, for a caller that knows the row by another name
 
     @classmethod
     def at(cls, model: Model, row: Any, eta: Any, mean: Any) -> Self:
@@ -33,9 +34,9 @@ class InvalidMean(ValueError):
                 f"but the {family} family with the {link} link needs means from {low:g} to "
                 f"{high:g}, and so linear predictors in {written(model.branch.etas)}"
             )
-        found = f"has linear predictor {eta:.6g} and mean {mean:.6g}"
-        error = cls(f"Invalid mean: row {row} {found}, {why}.")
-        error.row = row
+        why = f"has linear predictor {eta:.6g} and mean {mean:.6g}, {why}."
+        error = cls(f"Invalid mean: row {row} {why}")
+        error.row, error.why = row, why
         return error
 
 
