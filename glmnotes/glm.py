@@ -20,8 +20,8 @@ from .infer.estimates import least_deviance
 from .model.blocks import one_blas_thread, quietly
 from .model.data import Data
 from .model.exact import ExactPoint, exact_vector
-from .model.inputs import is_pandas
 from .model.point import InvalidMean, Point, coefficients
+from .read.inputs import is_pandas
 from .show.fit import Fit
 
 
@@ -84,7 +84,7 @@ class GLM(Data):
         >>> model.fit().coef.round(2).to_dict()
         {'Intercept': -60.72, 'dose': 34.27}
         """
-        from .model.formula import read
+        from .read.formula import read
 
         caller = sys._getframe(1)
         scope = {**caller.f_globals, **caller.f_locals}

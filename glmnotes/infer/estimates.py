@@ -12,9 +12,9 @@ from ..fit.maximum import Maximum, NoMaximum
 from ..fit.search import maximise
 from ..model.blocks import by_row, gram, one_blas_thread, quietly
 from ..model.data import Data
-from ..model.inputs import whole
 from ..model.model import Model
 from ..model.rank import independent_basis
+from ..read.inputs import whole
 
 _COVARIANCES = {
     "expected": ("expected", False),

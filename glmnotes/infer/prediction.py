@@ -11,8 +11,8 @@ from ..define.symbols import Array, choose
 from ..display import counted, listed
 from ..model.blocks import quadratic_forms, quietly
 from ..model.data import labelled
-from ..model.inputs import Rows, floats, is_pandas
 from ..model.rank import moves
+from ..read.inputs import Rows, floats, is_pandas
 from .estimates import Estimates
 
 

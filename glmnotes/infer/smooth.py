@@ -9,7 +9,7 @@ import numpy as np
 
 from ..define.symbols import Array, choose
 from ..model.blocks import quietly
-from ..model.inputs import Rows, floats, is_pandas
+from ..read.inputs import Rows, floats, is_pandas
 
 
 @dataclass(frozen=True)

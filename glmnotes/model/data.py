@@ -11,11 +11,11 @@ from ..define.formulas import derived
 from ..define.links import Link, known_links
 from ..define.links import link as make_link
 from ..define.symbols import Array, Formula, choose
-from .inputs import design, response
+from ..read.inputs import design, response
 from .model import Model
 
 if TYPE_CHECKING:
-    from .recipe import Recipe
+    from ..read.recipe import Recipe
 
 _OTHERS = " Others are made by negative_binomial(theta), tweedie(power) and quasi(variance)."
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..define.families import Family
 from ..define.symbols import UNIT, Array
 from ..display import listed
-from .blocks import over_blocks
+from ..model.blocks import over_blocks
 
 MOST_COLUMNS, MOST_ENTRIES = 2000, 10**9
 LARGEST = 1e100  # of an entry of X, so that the information does not overflow

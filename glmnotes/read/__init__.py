@@ -1,0 +1,1 @@
+"""From arrays, frames and formulas to checked data."""
