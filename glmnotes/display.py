@@ -1,14 +1,19 @@
-"""Paragraphs and tables that read well in a terminal, a notebook and print."""
+"""Paragraphs, tables and progress bars that read well in a terminal, a notebook and print."""
 
 import html
 import re
+import sys
 import textwrap
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+T = TypeVar("T")
+
+PATIENCE = 2.0  # seconds before a progress bar appears, so that quick work shows none
 _NUMBER = re.compile(r"[-−<]?[\d.,/e+-]+%?|[-−]?inf|–|")
 _ALIGNED = {True: "text-align:left", False: "text-align:right"}
 
@@ -37,6 +42,37 @@ def counted(number: int | np.integer[Any], noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def progress(items: Iterable[T], task: str) -> Iterable[T]:
+    """Go through the items, with a bar that appears if they are slow and is erased at the end.
+
+    It shows in a terminal or a notebook, and never in output that is redirected to a file.
+    """
+    from tqdm import tqdm  # imported late, since exact arithmetic must run without it
+
+    stream = _NotebookLine() if "ipykernel" in sys.modules else sys.stderr
+    return tqdm(items, task, file=stream, delay=PATIENCE, leave=False, disable=None, miniters=1)
+
+
+class _NotebookLine:
+    """A line of a cell's output that each write replaces. Text on stderr would be saved."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self.display_id: str | None = None
+
+    def write(self, text: str) -> None:
+        from IPython import display
+
+        publish: Any = display.publish_display_data
+        if self.display_id is None:
+            # The output starts empty, and programs that test notebooks see none of its updates.
+            self.display_id = uuid.uuid4().hex
+            publish({}, transient={"display_id": self.display_id})
+        data = {"text/plain": text.strip()} if text.strip() else {}
+        publish(data, transient={"display_id": self.display_id}, update=True)
+
+
 class Shown:
     """Gives text, HTML and Markdown forms to a class that lists its paragraphs and tables."""
 
@@ -44,8 +80,8 @@ class Shown:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        parts = self._parts()
-        return "\n\n".join(textwrap.fill(p, 88) if isinstance(p, str) else p.text() for p in parts)
+        parts = (_plain(p) if isinstance(p, str) else p.text() for p in self._parts())
+        return _printable("\n\n".join(parts))
 
     def _repr_html_(self) -> str:
         parts = (f"<p>{_html(p)}</p>" if isinstance(p, str) else p.html() for p in self._parts())
@@ -69,7 +105,8 @@ class Report(Shown):
 class Table(Shown):
     """Rows under a header. Numbers are rounded and set right; text is shown as typed.
 
-    >>> Table(["step", "slope"], [["Newton", -77 / 8], ["scoring", 82]])
+    >>> import glmnotes as gn
+    >>> gn.Table(["step", "slope"], [["Newton", -77 / 8], ["scoring", 82]])
     step      slope
     Newton   -9.625
     scoring      82
@@ -107,6 +144,17 @@ class Table(Shown):
         rows = [list(map(_markdown, row, self.left)) for row in self.cells]
         rows.insert(1, [":--" if left else "--:" for left in self.left])
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _plain(paragraph: str) -> str:
+    """Wrap a paragraph, and spell out the arrow, which Windows's code pages lack."""
+    return textwrap.fill(paragraph.replace(" → ", " -> "), 88)
+
+
+def _printable(text: str) -> str:
+    """Escape whatever standard output cannot encode, such as a Greek name under cp1252."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _typeset(text: str) -> str:

@@ -26,6 +26,9 @@ def test_credit_describes_every_column(name):
 
 
 def test_facts_stated_in_the_credits():
+    tests = datasets.load("bacteria").groupby("ID").size()
+    assert (len(tests), tests.max()) == (50, 5)
+    assert datasets.load("epilepsy").groupby("subject").size().tolist() == [4] * 59
     assert datasets.load("heart").Patients.sum() == 16_949
     assert datasets.load("hitters").Salary.isna().sum() == 59
     assert (datasets.load("leaf_blotch").y == 0).sum() == 4

@@ -18,7 +18,8 @@ def load(name: str) -> "pd.DataFrame":
 
     Examples
     --------
-    >>> load("beetles").columns.tolist()
+    >>> import glmnotes as gn
+    >>> gn.datasets.load("beetles").columns.tolist()
     ['dose', 'n', 'killed']
     """
     import pandas as pd
