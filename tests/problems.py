@@ -1,7 +1,7 @@
 """Simulated hard problems, and a judge of their answers that shares no code with the package."""
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
 
 MEANS = {
     "identity": lambda eta: eta,
@@ -90,12 +90,10 @@ def limits(problem):
 
 
 @np.errstate(all="ignore")
-def deviance(problem, eta):
-    """The textbook deviance, or infinity if a mean is invalid."""
-    y, family, link, (low, high) = problem["y"], problem["family"], problem["link"], limits(problem)
-    if not ((low - 1e-9 <= eta) & (eta <= high + 1e-9)).all():
-        return np.inf
-    mu = MEANS[link](eta := eta.clip(low, high))
+def row_deviances(problem, eta):
+    """Each row's share of the textbook deviance, at valid predictors."""
+    y, family, link = problem["y"], problem["family"], problem["link"]
+    mu = MEANS[link](eta)
     if family == "binomial":
         logs = TAILS[link](eta) if link in TAILS else (np.log(mu), np.log1p(-mu))
         unit = 2 * sum(
@@ -110,67 +108,160 @@ def deviance(problem, eta):
             "gamma": 2 * ((y - mu) / mu - np.log(y / mu)),
             "inverse_gaussian": (y / mu - 1) ** 2 / y,
         }[family]
-    return np.nan_to_num(unit @ problem["weights"], nan=np.inf, posinf=np.inf, neginf=np.inf)
+    return unit * problem["weights"]
+
+
+def deviance(problem, eta):
+    """The textbook deviance, or infinity if a mean is invalid."""
+    low, high = limits(problem)
+    if not ((low - 1e-9 <= eta) & (eta <= high + 1e-9)).all():
+        return np.inf
+    total = row_deviances(problem, eta.clip(low, high)).sum()
+    return total if np.isfinite(total) else np.inf
+
+
+# A singular value, or a distance from an edge, below this is rounding error. The simulated
+# columns have condition numbers up to about 1e5 once scaled, so true values are far above it.
+NEGLIGIBLE = 1e-9
 
 
 def basis(problem):
+    """Orthogonal columns, with entries of about 1, that span the same predictors as X."""
     X = problem["X"]
-    return np.linalg.qr(X / abs(X).max(axis=0))[0] * np.sqrt(len(X))
+    return (
+        linalg.orth(X / np.where(X.any(axis=0), abs(X).max(axis=0), 1), NEGLIGIBLE) * len(X) ** 0.5
+    )
+
+
+def on_rows(problem, rows):
+    return problem | {key: problem[key][rows] for key in ("X", "y", "weights", "offset")}
+
+
+def mirrored(problem):
+    """The negative side of the inverse link's pole, as a problem on the positive side."""
+    return problem | {"y": -problem["y"], "offset": -problem["offset"]}
 
 
 def has_ray(problem):
     """Can some responses on the edge of the range be fitted perfectly, at no cost to the rest?"""
     y, Z, (low, high) = problem["y"], basis(problem), limits(problem)
-    top = (y == 1) & (problem["family"] == "binomial") & (high == np.inf)
-    signs = 1.0 * top - ((y <= 0) & (low == -np.inf))
+    gains_upward = (y == 1) & (problem["family"] == "binomial") & (high == np.inf)
+    gains_upward |= (y <= 0) & (problem["link"] == "inverse")
+    signs = 1.0 * gains_upward - ((y <= 0) & (low == -np.inf))
     A = Z * signs[:, None]
     fixed = Z[signs == 0]
     best = optimize.linprog(-A.sum(0), -A, 0 * y, fixed, np.zeros(len(fixed)), bounds=(-1, 1))
     return -best.fun > 1e-6
 
 
-def improvement(problem, eta, rng, tries=2):
-    """How far a general optimiser can lower the deviance, starting near these predictors."""
+def is_reachable(problem, eta):
+    """Do some coefficients give these predictors, or approach them along a ray?"""
+    Z, finite = basis(problem), np.isfinite(eta)
+    target = (eta - problem["offset"])[finite]
+    nearest = Z[finite] @ np.linalg.lstsq(Z[finite], target, rcond=NEGLIGIBLE)[0]
+    if not np.allclose(nearest, target, rtol=1e-6, atol=1e-7):
+        return False
+    if finite.all():
+        return True
+    free = linalg.null_space(Z[finite], NEGLIGIBLE) if finite.any() else np.eye(Z.shape[1])
+    # The last unknown is the least speed at which an infinite row moves its own way.
+    speeds = np.sign(eta[~finite])[:, None] * Z[~finite] @ free
+    cost = np.r_[np.zeros(free.shape[1]), -1]
+    A = np.c_[-speeds, np.ones(len(speeds))]
+    return -optimize.linprog(cost, A, np.zeros(len(A)), bounds=(-1, 1)).fun > NEGLIGIBLE
+
+
+def coefficients_agree(problem, eta, coef):
+    """Is each coefficient that the finite rows determine right, and each other one not finite?"""
+    finite, sizes = np.isfinite(eta), abs(problem["X"]).max(axis=0)
+    X, target = problem["X"][finite] / sizes, (eta - problem["offset"])[finite]
+    if not finite.any():
+        return not np.isfinite(coef).any()
+    determined = np.linalg.norm(linalg.null_space(X, NEGLIGIBLE), axis=1) < 1e-8
+    if (np.isfinite(coef) != determined).any():
+        return False
+    rest = target - X[:, determined] @ (coef * sizes)[determined]
+    free = X[:, ~determined]
+    rest -= free @ np.linalg.lstsq(free, rest, rcond=NEGLIGIBLE)[0]
+    return bool((abs(rest) <= 1e-7 + 1e-6 * abs(target)).all())
+
+
+def lowest_deviance(problem, eta, rng, tries):
+    """The least deviance that a general optimiser finds, starting at and near these predictors."""
     Z, (low, high) = basis(problem), limits(problem)
+    if problem["family"] == "poisson" and problem["link"] == "log":
+        # Counts can span twelve decades. In these coordinates the curvature is near 1.
+        curvatures = (problem["y"] + 1) * problem["weights"] / max(deviance(problem, eta), 1)
+        Z = Z @ np.linalg.inv(np.linalg.qr(Z * np.sqrt(curvatures)[:, None], "r"))
     walls = (
         [optimize.LinearConstraint(Z, low - eta, high - eta)]
         if (low, high) != (-np.inf, np.inf)
         else []
     )
-    here = deviance(problem, eta)
+    unit = max(deviance(problem, eta), 1e-9)
 
     def objective(move):
-        return min(deviance(problem, eta + Z @ move) / max(here, 1e-9), 1e6)
+        return min(deviance(problem, eta + Z @ move) / unit, 1e6)
+
+    def gradient(move):
+        """By differences in each row that stay in range, so that it is right on an edge too."""
+        here = (eta + Z @ move).clip(low, high)
+        step = 1e-7 * (abs(here) + 1e-3 * abs(here).mean()) + 1e-15
+        above, below = (here + step).clip(low, high), (here - step).clip(low, high)
+        slopes = (row_deviances(problem, above) - row_deviances(problem, below)) / (above - below)
+        return np.where(np.isfinite(slopes), slopes, 0) @ Z / unit
 
     sizes = np.geomspace(0.01, 1, tries)[:, None] * np.median(abs(eta))
     starts = rng.normal(size=(tries, Z.shape[1])) * sizes
     starts[0] = 0
     ends = [
-        optimize.minimize(objective, s, method="SLSQP", constraints=walls, tol=1e-12)
+        optimize.minimize(objective, s, jac=gradient, method="SLSQP", constraints=walls, tol=1e-12)
         for s in starts
     ]
-    return 1 - min(objective(end.x) for end in ends)
+    return min(deviance(problem, eta + Z @ end.x) for end in ends)
+
+
+def lowest_from_scratch(problem, rng):
+    """The same from a start that owes nothing to the fit: the best of many intercepts alone."""
+    levels = np.geomspace(1e-3, 100, 40)
+    starts = [problem["offset"] + level for level in np.r_[-levels, levels]]
+    return lowest_deviance(problem, min(starts, key=lambda eta: deviance(problem, eta)), rng, 1)
 
 
 @np.errstate(all="ignore")
 def fault(problem, fit, rng, tries=2):
-    """What is wrong with a fit, or None."""
-    infinite, eta = fit.verdict == "infinite", fit.eta
-    if problem["link"] == "inverse" and (eta < 0).all():  # mirror the negative side of the pole
-        return (
-            None
-            if np.isclose(fit.deviance, deviance(problem | {"y": -problem["y"]}, -eta))
-            else "deviance"
-        )
-    # Least squares has rays of another kind too, on which some rows lose.
-    if has_ray(problem) != infinite and not (infinite and problem["family"] == "gaussian"):
-        return "verdict"
-    if not np.isclose(fit.deviance, deviance(problem, eta), rtol=1e-7, atol=1e-12):
+    """What is wrong with a fit's `verdict`, `eta`, `coef` or `deviance`, or None."""
+    eta, coef = np.asarray(fit.eta), np.asarray(fit.coef)
+    if problem["link"] == "inverse" and (eta < 0).all():
+        problem, eta, coef = mirrored(problem), -eta, -coef
+    claimed, finite = deviance(problem, eta), np.isfinite(eta)
+    if claimed == np.inf or not np.isclose(fit.deviance, claimed, rtol=1e-7, atol=1e-12):
         return "deviance"
-    if infinite:
-        return None
-    if not np.allclose(eta, problem["X"] @ fit.coef + problem["offset"], rtol=1e-6, atol=1e-7):
+    if not is_reachable(problem, eta):
+        return "no coefficients give these predictors"
+    if not coefficients_agree(problem, eta, coef):
         return "coefficients"
-    if fit.deviance > 1e-9 and (gain := improvement(problem, eta, rng, tries)) > 1e-6:
+
+    low, high = limits(problem)
+    if not finite.all():
+        verdict = "infinite"
+    elif np.minimum(eta - low, high - eta).min() <= NEGLIGIBLE * min(abs(eta).max(), 1):
+        verdict = "boundary"
+    else:
+        verdict = "interior"
+    if fit.verdict != verdict:
+        return f"verdict should be {verdict}"
+
+    # The rows that stay finite must be at a maximum of their own, and no other point may be better.
+    rivals = [lowest_from_scratch(problem, rng)]
+    if problem["link"] == "inverse" and problem["family"] == "gaussian":
+        rivals.append(lowest_from_scratch(mirrored(problem), rng))
+    if finite.any():
+        rest = on_rows(problem, finite)
+        if has_ray(rest):
+            return "a ray was missed"
+        lost_on_ray = deviance(on_rows(problem, ~finite), eta[~finite])
+        rivals.append(lost_on_ray + lowest_deviance(rest, eta[finite], rng, tries))
+    if claimed > 1e-9 and (gain := 1 - min(rivals) / claimed) > 1e-6:
         return f"deviance can fall by a share of {gain:.2g}"
     return None
