@@ -130,7 +130,7 @@ class GLM(Data):
         """Find the maximum and check it, or raise a ValueError that says why there is none."""
         fits: list[Fit] = []
         failure = None
-        with np.errstate(all="ignore"), one_blas_thread(self.X):
+        with np.errstate(all="ignore"), one_blas_thread(self.X.shape):
             for side in (1, -1)[: len(self.formulas.branches)]:
                 core = self.on_branch_of(self.core, side)
                 if fits and fits[0].deviance <= least_deviance(core):

@@ -145,7 +145,7 @@ class Estimates:
         basis = np.where(self._known[:, None], self.maximum.basis, np.nan)
         if not basis.size:
             return np.full((len(basis),) * 2, np.nan)
-        with one_blas_thread(self.core.X):
+        with one_blas_thread(self.core.X.shape):
             return basis @ self._covariance(kind) @ basis.T
 
     def covariance(self, kind: str = "expected") -> Any:

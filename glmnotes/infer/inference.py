@@ -55,6 +55,6 @@ class Inference(Prediction):
     def _profile_interval(self, j: int, z: float) -> list[float]:
         if self._dropped[j] or np.isnan(self.dispersion):
             return [np.nan, np.nan]
-        with one_blas_thread(self.core.X):
+        with one_blas_thread(self.core.X.shape):
             profile = self._profile(j)
             return [profile.end(way, z) for way in (-1, 1)]

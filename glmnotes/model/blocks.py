@@ -15,9 +15,9 @@ from ..define.symbols import Array, T
 quietly = np.errstate(all="ignore")  # overflow is expected at a bad trial, and is checked for
 
 
-def over_blocks(work: Callable[[slice], T], X: Array) -> list[T]:
+def over_blocks(work: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
     """Do `work` on each block of rows. The results keep their order, so sums are repeatable."""
-    n, p = X.shape
+    n, p = shape
     most = min(32768, max(4096, 2**19 // (p or 1)))
     if n <= most:
         return [work(slice(None))]
@@ -36,7 +36,7 @@ def over_blocks(work: Callable[[slice], T], X: Array) -> list[T]:
 
 def by_row(work: Callable[[slice], Array], X: Array) -> Array:
     """Join the blocks of something that has one value a row."""
-    return np.concatenate(over_blocks(work, X))
+    return np.concatenate(over_blocks(work, X.shape))
 
 
 @cache
@@ -49,9 +49,11 @@ def _threads(process: int) -> tuple[Any, ThreadPoolExecutor, int]:
     return blas, ThreadPoolExecutor(count), count
 
 
-def one_blas_thread(X: Array) -> AbstractContextManager[Any]:
+def one_blas_thread(shape: tuple[int, ...]) -> AbstractContextManager[Any]:
     """Keep BLAS's threads asleep through a large fit: woken between passes, they spin."""
-    return _threads(os.getpid())[0].limit(limits=1) if X.size > 20000 else nullcontext()
+    return (
+        _threads(os.getpid())[0].limit(limits=1) if shape[0] * shape[1] > 20000 else nullcontext()
+    )
 
 
 def combine(weights: Array, X: Array) -> Array:
@@ -69,7 +71,7 @@ def gram(X: Array, weights: Array) -> Array:
             return np.dot(Z, Z.T)
         return np.dot(part * w, part.T)
 
-    return reduce(add, over_blocks(block, X))
+    return reduce(add, over_blocks(block, X.shape))
 
 
 def quadratic_forms(X: Array, matrix: Array) -> Array:

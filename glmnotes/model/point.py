@@ -71,7 +71,7 @@ class Point(Shown):
         self.model, self.beta, self.shown = model, beta, shown or model
         self.observed_weights = np.empty(len(model.y))
         self.resting = np.zeros(len(model.y), dtype=bool) if model.edges else _NO_ROWS
-        totals = reduce(add, over_blocks(self._add_up, model.X))
+        totals = reduce(add, over_blocks(self._add_up, model.X.shape))
         self.score, self.on_edge = totals[4:], bool(model.edges and self.resting.any())
         self.loglik, size, pull, bend = totals[:4].tolist()
         self.noise = 1e-13 * size + pull * model.rounding(beta)

@@ -22,7 +22,7 @@ def independent_basis(X: Array, weights: Array | None = None) -> tuple[Array, Ar
     its row of `basis` is zero, and it has a column of `null`.
     """
     root = np.ones(len(X)) if weights is None else np.sqrt(weights / weights.mean())
-    factors = over_blocks(lambda rows: np.linalg.qr(X[rows] * root[rows, None], mode="r"), X)
+    factors = over_blocks(lambda rows: np.linalg.qr(X[rows] * root[rows, None], mode="r"), X.shape)
     R = np.linalg.qr(np.vstack(factors), mode="r") / np.sqrt(max(len(X), 1))
     lengths = np.hypot.reduce(R, axis=0, initial=0)
     lengths[lengths == 0] = 1
