@@ -119,7 +119,9 @@ def design(X: Any, *vectors: Any) -> tuple[Array, Rows, list[Any] | None]:
     if names and len(set(names)) < len(names):
         raise ValueError("Two columns of X have the same name. Rename one.")
     # One quick pass over X; only a failure looks at every entry.
-    squares = over_blocks(lambda at: float(np.einsum("ij,ij->", matrix[at], matrix[at])), matrix)
+    squares = over_blocks(
+        lambda at: float(np.einsum("ij,ij->", matrix[at], matrix[at])), matrix.shape
+    )
     fine = sum(squares) < LARGEST**2
     for j in range(0 if fine else matrix.shape[1]):
         name, rule = f"Column {names[j] if names else j} of X", "Correct or remove that row."
