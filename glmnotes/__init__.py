@@ -10,12 +10,14 @@ from .fit.safeguards import safeguarded
 from .fit.steps import armijo, full_step, halving
 from .glm import GLM, FitWarning, iterate
 from .infer.anova import anova
+from .infer.fit import Fit
 from .infer.power import variance_power
 from .infer.smooth import smooth_variance
 from .model.point import InvalidMean, SingularMatrix
 
 __all__ = [
     "GLM",
+    "Fit",
     "FitWarning",
     "InvalidMean",
     "NoMaximum",

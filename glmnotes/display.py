@@ -49,7 +49,8 @@ def progress(items: Iterable[T], task: str) -> Iterable[T]:
     """
     from tqdm import tqdm  # imported late, since exact arithmetic must run without it
 
-    stream = _NotebookLine() if "ipykernel" in sys.modules else sys.stderr
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    stream = _NotebookLine() if hasattr(shell, "kernel") else sys.stderr
     return tqdm(items, task, file=stream, delay=PATIENCE, leave=False, disable=None, miniters=1)
 
 

@@ -16,13 +16,13 @@ from .fit.loop import Direction, StepRule, Trace, climb
 from .fit.maximum import NoMaximum
 from .fit.search import maximise
 from .fit.steps import halving
-from .infer.estimates import least_deviance
+from .infer.fit import Fit
+from .infer.likelihood import least_deviance
 from .model.blocks import one_blas_thread, quietly
 from .model.data import Data
 from .model.exact import ExactPoint, exact_vector
 from .model.point import InvalidMean, Point, coefficients
 from .read.inputs import is_pandas
-from .show.fit import Fit
 
 
 class FitWarning(UserWarning):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import glmnotes
 
-LAYERS = ["display", "typeset", "define", "model", "fit", "read", "infer", "show", "glm"]
+LAYERS = ["display", "typeset", "define", "model", "fit", "read", "show", "infer", "glm"]
 ROOT = Path(glmnotes.__file__).parent
 
 

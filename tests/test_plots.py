@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import glmnotes as gn
-from glmnotes.show.plots import diagnostics, mean_variance
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::glmnotes.FitWarning")
 LINE = np.c_[np.ones(6), np.arange(6)]
@@ -13,7 +12,7 @@ LINE = np.c_[np.ones(6), np.arange(6)]
 
 def test_diagnostics_match_least_squares_by_hand():
     y, w = np.array([1, 3, 2, 50, 4, 9.0]), np.array([1, 2, 1, 0, 3, 1.0])
-    axes = diagnostics(gn.GLM(LINE, y, weights=w).fit()).axes
+    axes = gn.Fit.plot(gn.GLM(LINE, y, weights=w).fit()).axes
     Z, z = (LINE * w[:, None] ** 0.5)[w > 0], (y * w**0.5)[w > 0]
     hat = Z @ np.linalg.pinv(Z)
     r, h = z - hat @ z, hat.diagonal()
@@ -28,7 +27,7 @@ def test_candidates_are_scaled_to_the_group_variances():
     X = np.eye(3).repeat(4, axis=0)
     y = means * (1 + np.tile([-0.25, 0.25], 6))
     fit = gn.GLM(X, y, "gamma", weights=4).fit()
-    points, square, line = mean_variance(fit, gn.tweedie(2), lambda mu: mu).axes[0].lines
+    points, square, line = fit.plot_variance(gn.tweedie(2), lambda mu: mu).axes[0].lines
     assert points.get_xydata() == pytest.approx(np.c_[[1, 2, 4], [1 / 3, 4 / 3, 16 / 3]])
     assert square.get_ydata() == pytest.approx(square.get_xdata() ** 2 / 3)
     assert line.get_ydata() == pytest.approx(line.get_xdata() * 2 / 3)
@@ -46,7 +45,7 @@ def test_candidates_are_scaled_to_the_group_variances():
         ([0, 0, 0, 0, 0, 0], "poisson", None, "infinite"),
     ],
 )
-@pytest.mark.parametrize("plot", [diagnostics, mean_variance])
+@pytest.mark.parametrize("plot", [gn.Fit.plot, gn.Fit.plot_variance])
 def test_every_verdict_can_be_drawn(plot, y, family, link, verdict):
     fit = gn.GLM(LINE, y, family, link).fit()
     assert fit.verdict == verdict
@@ -63,6 +62,6 @@ def test_row_labels_are_shown_as_typed():
 def test_many_rows_are_thinned_but_keep_their_outlier():
     x, y = np.random.default_rng(0).normal(size=(2, 50_000))
     y[123] = 99
-    points = diagnostics(gn.GLM(np.c_[x**0, x], y).fit()).axes[0].lines[1].get_ydata()
+    points = gn.Fit.plot(gn.GLM(np.c_[x**0, x], y).fit()).axes[0].lines[1].get_ydata()
     assert len(points) < 5000
     assert points.max() == pytest.approx(99, abs=0.1)

@@ -9,7 +9,8 @@ import scipy
 from ..display import Shown, Table
 from ..model.blocks import quietly
 from ..model.rank import independent_basis
-from .estimates import Estimates, discrepancy
+from .fit import Fit
+from .likelihood import relative_deviance
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +32,7 @@ class Comparison(Shown):
 
 
 @quietly
-def anova(smaller: Estimates, larger: Estimates) -> Comparison:
+def anova(smaller: Fit, larger: Fit) -> Comparison:
     """Test nested fits: by chi-squared if the dispersion is known, and otherwise by F.
 
     The result has `test`, `deviance` (its fall), `df`, `statistic` and `p_value`.
@@ -47,7 +48,7 @@ def anova(smaller: Estimates, larger: Estimates) -> Comparison:
     df, both = larger.rank - smaller.rank, np.c_[b.X, a.X, a.offset - b.offset]
     if df < 1 or independent_basis(both)[0].shape[1] > larger.rank:
         raise ValueError("The first model must be nested in the second, with fewer coefficients.")
-    fall = max(discrepancy(a, smaller.maximum) - discrepancy(b, larger.maximum), 0)
+    fall = max(relative_deviance(a, smaller.maximum) - relative_deviance(b, larger.maximum), 0)
     scaled = np.divide(fall, larger.dispersion)
     regular = smaller.verdict == larger.verdict == "interior"
     if a.formulas.family.dispersion:

@@ -10,7 +10,7 @@ from ..define.symbols import Array, Interval
 from ..display import Shown, written
 from ..model.blocks import quadratic_forms, quietly
 from ..model.point import Point
-from .estimates import Estimates
+from .fit import Fit
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +70,7 @@ class Trend:
 
 
 @quietly
-def variance_power(fit: Estimates) -> Power:
+def variance_power(fit: Fit) -> Power:
     """Estimate the power in Var(y) = dispersion * mu**power / weight, with a 95% score interval.
 
     The fit supplies the model for the means, which are refitted; its family does not matter.

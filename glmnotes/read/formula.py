@@ -97,7 +97,7 @@ def read(
     formula: str, data: Any, scope: Mapping[str, Any], **extras: Any
 ) -> tuple[pd.DataFrame, Any, dict[str, Any], Recipe]:
     """Give X, y, the weights, offset and trials, and the recipe, from the complete rows."""
-    data = pd.DataFrame(data).rename(columns=str)
+    data = table = pd.DataFrame(data).rename(columns=str)
     parsed, rows = _parse(formula, data), Rows(len(data), data.index)
     terms = [[factor.expr for factor in term.factors] for term in parsed.rhs]
     factors = [text for term in terms for text in term]
@@ -135,5 +135,6 @@ def read(
     some = np.linspace(0, len(data) - 1, 3, dtype=int)
     testimony = np.c_[X[some], np.asarray(values["offset"])[some] if offset else some]
     needs = uses.columns(*factors), uses.columns(offset or "")
-    recipe = Recipe(formula, spec, context, offset, *needs, data.iloc[some], testimony)
+    kept = np.flatnonzero(complete)
+    recipe = Recipe(formula, spec, context, offset, *needs, data.iloc[some], testimony, table, kept)
     return pd.DataFrame(X, data.index, spec.column_names, copy=False), y, values, recipe

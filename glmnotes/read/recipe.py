@@ -60,6 +60,8 @@ class Recipe:
     offset_needs: list[str]
     witnesses: pd.DataFrame
     testimony: Array
+    data: pd.DataFrame  # the whole table, for cluster labels
+    kept: Array  # the positions in it of the rows that were fitted
 
     def apply(self, new: Any, with_offset: bool) -> tuple[Any, Any]:
         """The design and offset for new rows. A row with a missing value is all NaN."""

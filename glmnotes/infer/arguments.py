@@ -1,0 +1,145 @@
+"""Read what is passed to a fit's methods: new rows, cluster labels and contrasts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..display import listed, written
+from ..model.data import Data
+from ..read.inputs import Rows, floats, is_pandas
+
+
+def new_rows(model: Data, new: Any, offset: Any) -> tuple[Array, Array, Any]:
+    """The design, offset and labels of the rows to predict."""
+    if model.recipe:
+        new, offset_from_data = model.recipe.apply(new, offset is None)
+        if offset is None:
+            offset = offset_from_data
+    elif model.names and hasattr(new, "columns"):
+        if absent := [name for name in model.names if name not in new.columns]:
+            raise ValueError(f"The new data have no column {listed(absent)}.")
+        new = new[model.names]
+    elif model.names and is_pandas(new) and set(model.names) <= set(new.index):
+        new = new[model.names].to_frame().T  # one row, as a Series
+    X, p = floats(new, "new"), model.X.shape[1]
+    if X.ndim < 2:  # a vector is one row, unless the model has only one column
+        X = X.reshape(-1, 1) if p == 1 else X.reshape(1, -1)
+    if X.shape[1:] != (p,):
+        raise ValueError(f"Mismatched shapes: new has shape {X.shape}, but X has {p} columns.")
+    if offset is None:
+        if model.has_offset:
+            raise ValueError(
+                "This model has an offset. Give offset= for the new rows, or offset=0."
+            )
+        offset = 0
+    rows = Rows(len(X), new.index if is_pandas(new) and len(new) == len(X) else None)
+    return X, rows.vector(offset, "offset", missing_ok=True), rows.labels
+
+
+def column_position(model: Data, column: Any, aliased: Array) -> int:
+    """The position of a fitted coefficient, given its name or its position."""
+    if model.names and column in model.names:
+        column = model.names.index(column)
+    if column not in range(len(aliased)) or aliased[column]:
+        raise ValueError(f"{column!r} is not the name or position of a fitted coefficient.")
+    return int(column)
+
+
+def cluster_numbers(model: Data, cluster: Any) -> Array:
+    """Number the cluster of each row of positive weight, from its label or a column's name."""
+    import pandas as pd
+
+    labels = _column(model, cluster) if isinstance(cluster, str) else _labels(model, cluster)
+    numbers, distinct = pd.factorize(labels.iloc[model.counted])
+    if (numbers < 0).any():
+        row = model.label(int(numbers.argmin()))
+        raise ValueError(f"cluster is missing in row {row}. Give it a label, or remove that row.")
+    if len(distinct) < 2:
+        raise ValueError(
+            "All the rows are in one cluster. A clustered error needs at least two clusters, and "
+            "is reliable only with many."
+        )
+    return np.asarray(numbers)
+
+
+def _column(model: Data, name: str) -> Any:
+    """A column of the user's table, on the rows that were fitted."""
+    import pandas as pd
+
+    available = list(model.recipe.data.columns if model.recipe else model.names or [])
+    if available.count(name) != 1:
+        raise ValueError(
+            f"cluster={name!r} must name exactly one column of the data, which has "
+            f"{listed(map(repr, available)) or 'no named columns'}. Or give the labels themselves."
+        )
+    if model.recipe:
+        return model.recipe.data[name].iloc[model.recipe.kept]
+    return pd.Series(model.X[:, available.index(name)])
+
+
+def _labels(model: Data, cluster: Any) -> Any:
+    """One label for each row that was fitted, given one for each of those or of the table's."""
+    import pandas as pd
+
+    if np.ndim(cluster) == 2 and np.shape(cluster)[1] == 1:
+        cluster = cluster.iloc[:, 0] if is_pandas(cluster) else np.asarray(cluster)[:, 0]
+    if np.ndim(cluster) != 1:
+        raise ValueError("cluster must be the name of one column, or one label for each row.")
+    if model.recipe and len(cluster) == len(model.recipe.data):
+        in_table_order = not is_pandas(cluster) or cluster.index.equals(model.recipe.data.index)
+        if in_table_order:
+            return pd.Series(cluster).iloc[model.recipe.kept]
+    labels = pd.Series(model.rows.aligned(cluster, "cluster"))
+    if len(labels) != model.rows.count:
+        raise ValueError(
+            f"Mismatched shapes: cluster has {len(labels):,} labels, but needs one for each of "
+            f"the {model.rows.count:,} rows."
+        )
+    return labels
+
+
+def contrast_matrix(model: Data, L: Any) -> Array:
+    """The shares of the coefficients in one combination (a vector) or several (a matrix)."""
+    p = model.X.shape[1]
+    if isinstance(L, Mapping) or is_pandas(L):
+        L = _in_column_order(L, model.names or list(range(p)))
+    matrix = floats(L, "L")
+    if matrix.ndim not in (1, 2) or matrix.shape[-1] != p:
+        raise ValueError(
+            f"Mismatched shapes: L has shape {matrix.shape}, but each combination needs one entry "
+            f"for each of the {p} coefficients."
+        )
+    if not np.isfinite(matrix).all():
+        raise ValueError("L has a missing or infinite entry. Write 0 for a coefficient left out.")
+    if not matrix.any(axis=-1).all():
+        raise ValueError("L has a combination that is all zeros.")
+    return matrix
+
+
+def _in_column_order(L: Any, names: list[Any]) -> Any:
+    """Arrange shares that are given by name, with zero for each coefficient that is not named."""
+    import pandas as pd
+
+    if isinstance(L, Mapping):
+        L = pd.Series(L)
+    given = L.axes[-1]
+    if given.equals(pd.RangeIndex(len(names))) and not set(given) <= set(names):
+        return L  # it has no names of its own, so it goes by position
+    if unknown := [name for name in given if name not in names]:
+        raise ValueError(
+            f"L names {listed(map(repr, unknown))}, but the coefficients are "
+            f"{listed(map(repr, names))}."
+        )
+    return L.reindex(names, axis=L.ndim - 1, fill_value=0)
+
+
+def combination_name(shares: Array, columns: list[str]) -> str:
+    """Write a combination as a sum, such as "a - 2 b"."""
+    terms = []
+    for j in np.flatnonzero(shares):
+        sign = "-" if shares[j] < 0 else "+"
+        size = "" if abs(shares[j]) == 1 else f"{written(abs(shares[j]))} "
+        terms.append(f"{sign} {size}{columns[j]}")
+    return " ".join(terms).removeprefix("+ ")

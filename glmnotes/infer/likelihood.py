@@ -1,0 +1,92 @@
+"""Measures of fit: deviances, residuals and the log-likelihood.
+
+The definitions are those of McCullagh and Nelder (1989), Generalized Linear Models, chapter 2.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from ..define.symbols import Array
+from ..fit.maximum import Maximum, NoMaximum
+from ..fit.search import maximise
+from ..model.blocks import by_row
+from ..model.model import Model
+from ..read.inputs import whole
+
+# Residuals this small, relative to the largest response, are rounding error.
+PERFECT_FIT = 1e-14
+# The likelihood is flat at its maximum, so this error in log(dispersion) costs about its square.
+LOG_DISPERSION_TOLERANCE = 1e-6
+
+
+def least_deviance(model: Model) -> float:
+    """A bound on the deviance: each mean as near to its response as the branch allows."""
+    nearest = model.y.clip(min(model.branch.means), max(model.branch.means))
+    return float(model.deviances(model.formulas.predictor(nearest)).sum())
+
+
+def relative_deviance(model: Model, maximum: Maximum) -> float:
+    """The deviance less any infinite constant, so that differences between fits always exist.
+
+    A quasi-likelihood can be infinite at mu = y. Such a row gives -2 times its quasi-likelihood.
+    """
+    eta = maximum.eta
+    shares = model.deviances(eta)
+    infinite = np.isinf(shares)
+    logliks = model.formulas.evaluate(model.y[infinite], eta[infinite], "loglik")[0]
+    return float(shares[~infinite].sum() - 2 * logliks @ model.weights[infinite])
+
+
+def null_deviance(model: Model) -> float:
+    """The deviance of the intercept and offset, refitted; with no intercept, of the offset."""
+    is_constant = (model.X.min(axis=0) == model.X.max(axis=0)) & (model.X[0] != 0)
+    columns = 1 if is_constant.any() else 0
+    null = replace(model, X=np.ones((len(model.y), columns)))
+    try:
+        return float(null.deviances(maximise(null).eta).sum())
+    except NoMaximum as error:
+        return error.deviance
+
+
+def pearson_residuals(model: Model, eta: Array) -> Array:
+    """(y - mu) / sqrt(V / w), or zero for a mean that has reached its response at an edge."""
+
+    def block(rows: slice) -> Array:
+        residual, V = model.formulas.evaluate(model.y[rows], eta[rows], "residual", "variance")
+        return np.where(residual == 0, 0, residual * np.sqrt(model.weights[rows] / V))
+
+    return by_row(block, model.X)
+
+
+def full_loglik(model: Model, eta: Array, deviance: float) -> float | None:
+    """The log-likelihood with its constants, maximised over an unknown dispersion.
+
+    It is that of a perfect fit, less deviance / (2 dispersion). None if there is no density.
+    """
+    formulas, family = model.formulas, model.formulas.family
+    if family.log_peak is None:
+        return None
+    counts = formulas.log_peak(model.y, model.weights, 1)[1]
+    # If every trial succeeds, the binomial coefficient is 1 for any weight, whole or not.
+    if not (whole(counts) | (model.y == 1)).all():
+        return None
+
+    def loglik(dispersion: float) -> float:
+        saturated = formulas.log_peak(model.y, model.weights, dispersion)[0].sum()
+        return float(saturated - deviance / (2 * dispersion))
+
+    if family.dispersion is not None:
+        return loglik(1.0)
+    residuals = formulas.evaluate(model.y, eta, "residual")
+    if abs(residuals).max() <= PERFECT_FIT * abs(model.y).max():
+        return np.inf  # it grows without bound as the dispersion shrinks
+    # The best dispersion is the mean deviance, or for the gamma family between half and all of it.
+    mean_deviance = deviance / len(model.y)
+    best = scipy.optimize.minimize_scalar(
+        lambda log_ratio: -loglik(mean_deviance * np.exp(log_ratio)),
+        bracket=(np.log(1 / 2), 0),
+        tol=LOG_DISPERSION_TOLERANCE,
+    )
+    return -float(best.fun)

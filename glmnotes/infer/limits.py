@@ -1,0 +1,150 @@
+"""The value that the data give to a linear combination c @ beta, when it need not be finite.
+
+Coefficients, predictions and contrasts are all such combinations. With no finite maximum, the
+likelihood approaches its supremum along every sequence of coefficients that fits the finite rows
+best and sends the linear predictor of each separated row to its own infinity (Geyer, 2009,
+Electronic Journal of Statistics 3, 259-289). A combination has a value only if all those sequences
+agree on its limit. There are three cases.
+
+1. It is a combination of the finite rows. Then it is finite.
+2. Apart from the finite rows, it is a sum of separated rows, each signed so as to go to +inf and
+   taken with a share that is not negative. Then it is +inf; and its negative is -inf.
+3. Otherwise, by Farkas's lemma, some sequences send it to +inf and others to -inf. It is
+   undetermined, and is given as NaN.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from ..define.symbols import Array
+from ..display import progress
+from ..fit.maximum import Maximum
+from ..model.model import Model
+from ..model.rank import independent_basis, moves
+
+# A vector of length 1 that is this near to a cone lies in it. It allows for rounding error that a
+# change of coordinates has magnified a million times.
+IN_CONE = 1e-9
+# A plane found for one vector rules out others only by this margin, since a short residual has an
+# inexact direction.
+CLEAR_OF_CONE = 1e-6
+# Trying a proof on this many further vectors costs about as much as one more projection.
+LOOK_AHEAD = 500
+
+
+@dataclass(frozen=True)
+class Separation:
+    """The directions in which the coefficients can go to infinity.
+
+    Attributes
+    ----------
+    free
+        Columns span the directions that move no finite row.
+    whitening
+        Combines those columns so that the units of X do not matter.
+    generators
+        The distinct separated rows in the whitened coordinates, signed to go to +inf, of length 1.
+    ray
+        One direction that sends every separated row to its infinity.
+    """
+
+    free: Array
+    whitening: Array
+    generators: Array
+    ray: Array
+
+
+def aliased_columns(maximum: Maximum) -> Array:
+    """Which columns were dropped: the last one in each linear relation among them."""
+    aliased = np.zeros(len(maximum.null), dtype=bool)
+    for relation in maximum.null.T:
+        aliased[np.flatnonzero(relation)[-1]] = True
+    return aliased
+
+
+def find_separation(model: Model, maximum: Maximum) -> Separation | None:
+    """Describe the ways to infinity, or give None if the maximum is finite."""
+    if maximum.ray is None or maximum.runs is None:
+        return None
+    kept, separated = ~aliased_columns(maximum), maximum.runs != 0
+    free = np.eye(len(kept))[:, kept] @ independent_basis(model.X[~separated][:, kept])[1]
+    signed_rows = model.X[separated] @ free * maximum.runs[separated, None]
+    whitening = independent_basis(signed_rows)[0]
+    generators = np.unique(_of_length_one(signed_rows @ whitening), axis=0)
+    return Separation(free, whitening, generators, maximum.ray)
+
+
+def limits(combinations: Array, maximum: Maximum, separation: Separation | None) -> Array:
+    """The limit of c @ beta for each row c: finite, +inf, -inf, or NaN if it is undetermined.
+
+    An aliased column's coefficient counts as zero.
+    """
+    values: Array = combinations @ maximum.beta
+    if separation is not None:
+        unbounded = moves(combinations, separation.free) & np.isfinite(values)
+        values[unbounded] = _infinite_limits(combinations[unbounded], separation)
+    return values
+
+
+def _infinite_limits(combinations: Array, separation: Separation) -> Array:
+    """Tell case 2 from case 3. If all the ways to infinity agree, any one ray gives the sign."""
+    signs = np.where(combinations @ separation.ray < 0, -1.0, 1.0)
+    vectors = combinations @ separation.free @ separation.whitening * signs[:, None]
+    # Equal vectors are tested once, and a separated row of the data needs no test.
+    known = len(separation.generators)
+    both = np.vstack([separation.generators, _of_length_one(vectors)])
+    distinct, first, position = np.unique(both, return_index=True, return_inverse=True, axis=0)
+    sure = first < known
+    sure[~sure] = _in_cone(distinct[~sure], separation.generators)
+    return np.where(sure[position[known:]], signs * np.inf, np.nan)
+
+
+def _in_cone(vectors: Array, generators: Array) -> Array:
+    """Which vectors are sums of the generators with no negative share?
+
+    Each projection on the cone gives a proof, which often settles the vectors that follow too.
+    """
+    inside, settled = np.zeros((2, len(vectors)), dtype=bool)
+    working = np.zeros(1, dtype=int)
+    for k in progress(range(len(vectors)), "Finding limits"):
+        if settled[k]:
+            continue
+        working, shares = _project(vectors[k], generators, working)
+        residual = vectors[k] - shares @ generators[working]
+        distance, ahead = np.linalg.norm(residual), slice(k + 1, k + LOOK_AHEAD)
+        if distance > IN_CONE:
+            # The residual is the normal of a plane with the whole cone behind it.
+            settled[ahead] |= vectors[ahead] @ residual > CLEAR_OF_CONE * distance
+            continue
+        inside[k] = True
+        used = generators[working[shares > 0]]
+        rebuilt = np.maximum(vectors[ahead] @ np.linalg.pinv(used), 0) @ used
+        inside[ahead] |= np.linalg.norm(rebuilt - vectors[ahead], axis=1) <= IN_CONE
+        settled[ahead] |= inside[ahead]
+    return inside
+
+
+def _project(vector: Array, generators: Array, working: Array) -> tuple[Array, Array]:
+    """The nearest point of the cone, as a working set of generators and their shares.
+
+    This is non-negative least squares (Lawson and Hanson, 1974, Solving Least Squares Problems,
+    chapter 23). Few generators are extreme, so the set grows only by those that would help.
+    """
+    while True:
+        A = generators[working].T
+        shares, distance = scipy.optimize.nnls(A, vector, maxiter=100 * sum(A.shape))
+        if distance <= IN_CONE:
+            return working, shares
+        gains = generators @ (vector - A @ shares) / distance
+        gains[working] = 0
+        helpful = np.flatnonzero(gains > IN_CONE)
+        if not len(helpful):
+            return working, shares
+        best_first = helpful[np.argsort(-gains[helpful])]
+        working = np.append(working, best_first[: len(vector)])
+
+
+def _of_length_one(rows: Array) -> Array:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
