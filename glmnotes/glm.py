@@ -2,12 +2,14 @@
 
 import sys
 import warnings
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from .define.families import Family
+from .define.formulas import derived
 from .define.links import Link
 from .define.symbols import Formula, rational
 from .display import counted, listed
@@ -18,11 +20,12 @@ from .fit.search import maximise
 from .fit.steps import halving
 from .infer.fit import Fit
 from .infer.likelihood import least_deviance
+from .infer.shape import estimated_family
 from .model.blocks import one_blas_thread, quietly
 from .model.data import Data
 from .model.exact import ExactPoint, exact_vector
 from .model.point import InvalidMean, Point, coefficients
-from .read.inputs import is_pandas
+from .read.inputs import is_pandas, whole
 
 
 class FitWarning(UserWarning):
@@ -105,6 +108,7 @@ class GLM(Data):
     @quietly
     def at(self, beta: Any, dispersion: float = 1) -> Point:
         """The log-likelihood, score and information at these coefficients, in floats."""
+        self.family.require_shape()
         beta = coefficients(self._ordered(beta), self.X.shape[1], "vector beta")
         if not (np.isfinite(beta).all() and 0 < dispersion < np.inf):
             raise ValueError("beta must be finite, and the dispersion positive.")
@@ -120,6 +124,7 @@ class GLM(Data):
     @quietly
     def exactly_at(self, beta: Any, dispersion: Any = 1) -> ExactPoint:
         """The same in exact arithmetic: 0.4 means 2/5, and SymPy expressions are welcome."""
+        self.family.require_shape()
         beta = exact_vector(self._ordered(beta), self.X.shape[1], "vector beta")
         if rational(dispersion).is_nonpositive:
             raise ValueError("The dispersion must be positive.")
@@ -128,6 +133,26 @@ class GLM(Data):
 
     def fit(self) -> Fit:
         """Find the maximum and check it, or raise a ValueError that says why there is none."""
+        model = self._with_estimated_shape() if self.family.estimates_shape else self
+        fit = model._best_fit()
+        for caution in fit.cautions():
+            warnings.warn(caution, FitWarning, stacklevel=2)
+        return fit
+
+    @quietly
+    def _with_estimated_shape(self) -> Self:
+        """A copy of this negative binomial model, with the shape that fits it best."""
+        rule = "To estimate the shape it must be a count. Give theta, or use quasi or tweedie."
+        self.rows.refuse(~whole(self.y) & (self.weights > 0), "The response y", self.y, rule)
+        model = copy(self)
+        with one_blas_thread(self.X.shape):
+            model.family = estimated_family(self.core)
+        model.formulas = derived(model.family, self.link)
+        model.whole = replace(self.whole, formulas=model.formulas)
+        model.core = replace(self.core, formulas=model.formulas)
+        return model
+
+    def _best_fit(self) -> Fit:
         fits: list[Fit] = []
         failure = None
         with np.errstate(all="ignore"), one_blas_thread(self.X.shape):
@@ -141,10 +166,7 @@ class GLM(Data):
                     failure = failure or error
         if failure and not fits:
             raise failure
-        fit = max(fits, key=lambda fit: fit.maximum.loglik)
-        for caution in fit.cautions():
-            warnings.warn(caution, FitWarning, stacklevel=2)
-        return fit
+        return max(fits, key=lambda fit: fit.maximum.loglik)
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.y), 'row')}, {counted(self.X.shape[1], 'column')}"

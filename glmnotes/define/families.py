@@ -44,6 +44,16 @@ class Family:
     dispersion: float | None = None  # None: to be estimated
     reaches_edge: bool = True  # may a response equal an end of `means`?
     count: sp.Expr | None = None  # what must be a whole number for the density to exist
+    shape: float | None = None  # the negative binomial's theta, which is infinite for Poisson
+    estimates_shape: bool = False
+
+    def require_shape(self) -> None:
+        """Refuse a negative binomial family whose shape is yet to be estimated."""
+        if self.estimates_shape and self.shape is None:
+            raise ValueError(
+                "This needs a value of the shape: give negative_binomial(theta), or fit the model "
+                "and use fit.model."
+            )
 
     def __repr__(self) -> str:
         return f"<{self.name} family>"
@@ -65,7 +75,17 @@ def known_families() -> dict[str, Family]:
             dispersion=1.0,
             count=w * Y,
         ),
-        Family("poisson", MU, Y * sp.log(MU) - MU, POSITIVE, "log", w * peak(Y), 1.0, count=Y),
+        Family(
+            "poisson",
+            MU,
+            Y * sp.log(MU) - MU,
+            POSITIVE,
+            "log",
+            w * peak(Y),
+            dispersion=1.0,
+            count=Y,
+            shape=float("inf"),
+        ),
         Family(
             "gamma",
             MU**2,
@@ -88,19 +108,25 @@ def known_families() -> dict[str, Family]:
     return {family.name: family for family in families}
 
 
-def negative_binomial(theta: float) -> Family:
-    """Counts with variance mu + mu**2 / theta, for a known theta. The default link is log.
+def negative_binomial(theta: float | None = None) -> Family:
+    """Counts with variance mu + mu**2 / theta. The default link is log.
+
+    With no theta, a fit estimates it by maximum likelihood, as `fit.shape`.
 
     >>> negative_binomial(2).variance
     mu*(mu + 2)/2
     """
+    if theta is None:
+        name = "negative binomial (theta to be estimated)"
+        return replace(negative_binomial(1), name=name, shape=None, estimates_shape=True)
     k = rational(theta)
     if not (k.is_number and k > 0):
         raise ValueError(f"theta must be a positive number, not {theta}.")
     loglik = Y * sp.log(MU) - (Y + k) * log_1_plus(MU / k)
     log_peak = WEIGHT * (peak(Y) + peak(k) - peak(Y + k) - log_1_plus(Y / k))
     name = f"negative binomial (theta = {float(k):g})"
-    return Family(name, MU * (MU + k) / k, loglik, POSITIVE, "log", log_peak, 1.0, count=Y)
+    variance = MU * (MU + k) / k
+    return Family(name, variance, loglik, POSITIVE, "log", log_peak, 1.0, count=Y, shape=float(k))
 
 
 def tweedie(power: float) -> Family:

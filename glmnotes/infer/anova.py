@@ -1,4 +1,4 @@
-"""Likelihood-ratio and F tests between nested fits."""
+"""Tests between nested fits: likelihood ratio, F and score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,16 +6,42 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from ..display import Shown, Table
-from ..model.blocks import quietly
+from ..define.symbols import choose
+from ..display import Shown, Table, written
+from ..fit.maximum import NoMaximum
+from ..model.blocks import gram, quietly
+from ..model.curvature import Curvature
 from ..model.rank import independent_basis
 from .fit import Fit
 from .likelihood import relative_deviance
+from .prediction import means
+
+# The larger model may seem to fit worse by this share of the log-likelihood's scale, because the
+# climbs stop just short of their maxima.
+CONVERGENCE_ERROR = 1e-7
+
+ROUGH_GUIDE = "One of the fits has no interior maximum, so this p-value is only a rough guide."
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
-    """A test of the smaller model against the larger: `test` is "likelihood ratio" or "F"."""
+    """A test of a smaller model against a larger. Make one with `anova`.
+
+    Attributes
+    ----------
+    test
+        "likelihood ratio", "F" or "score".
+    deviance
+        The fall in deviance; where a shape was estimated, twice the rise in log-likelihood.
+    df
+        How many more parameters the larger model has.
+    statistic, p_value
+        The test statistic, and the chance of one so large if the smaller model is true.
+    regular
+        Whether the maxima that the test relies on are interior.
+    poisson_limit
+        Whether the test is of Poisson against negative binomial, on the boundary of the shape.
+    """
 
     test: str
     deviance: float
@@ -23,36 +49,153 @@ class Comparison(Shown):
     statistic: float
     p_value: float
     regular: bool
+    poisson_limit: bool = False
 
     def _parts(self) -> Sequence[str | Table]:
         row = [self.test, self.deviance, self.df, self.statistic, self.p_value]
-        table = Table(["test", "fall in deviance", "df", "statistic", "p"], [row])
-        caution = "One of the fits has no interior maximum, so this p-value is only a rough guide."
-        return [table] if self.regular else [table, caution]
+        parts: list[str | Table] = [
+            Table(["test", "fall in deviance", "df", "statistic", "p"], [row])
+        ]
+        if self.poisson_limit:
+            parts.append(
+                "The Poisson model is on the boundary of the shape's range, so p is the average of "
+                f"the chi-squared tails on {self.df - 1} and {self.df} degrees of freedom."
+            )
+        if not self.regular:
+            parts.append(ROUGH_GUIDE)
+        return parts
 
 
 @quietly
-def anova(smaller: Fit, larger: Fit) -> Comparison:
-    """Test nested fits: by chi-squared if the dispersion is known, and otherwise by F.
+def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparison:
+    """Test nested fits. The result has `test`, `deviance` (its fall), `df`, `statistic`, `p_value`.
 
-    The result has `test`, `deviance` (its fall), `df`, `statistic` and `p_value`.
+    The "likelihood ratio" test is by chi-squared if the dispersion is known, and otherwise by F.
+    The "score" statistic is U' inverse(I) U for the larger model, at the smaller one's estimates
+    and dispersion, and is referred to chi-squared.
+
+    If the larger fit estimates a negative binomial shape, the smaller may estimate its own, have
+    a given shape, or be a Poisson fit. In the last two cases the columns may be the same.
+
+    >>> import glmnotes as gn
+    >>> quine = gn.datasets.load("quine")
+    >>> fits = [
+    ...     gn.GLM.from_formula(formula, quine, gn.negative_binomial()).fit()
+    ...     for formula in ("Days ~ Eth", "Days ~ Eth + Age")
+    ... ]
+    >>> gn.anova(*fits)
+    test              fall in deviance  df  statistic        p
+    likelihood ratio             10.83   3      10.83  0.01267
     """
-    a, b = smaller.core, larger.core
-    if (a.formulas.family, a.formulas.link) != (b.formulas.family, b.formulas.link):
+    by_score = choose(test, {"likelihood ratio": False, "score": True}, "test")
+    frees_shape = larger.model.family.estimates_shape and not smaller.model.family.estimates_shape
+    poisson_limit = frees_shape and smaller.model.family.shape == np.inf
+    df = larger.rank - smaller.rank + frees_shape
+    _check_comparable(smaller, larger)
+    _check_nested(smaller, larger, df)
+    fall = _fall_in_deviance(smaller, larger)
+
+    if by_score:
+        statistic = _score_for_coefficients(smaller, larger)
+        if frees_shape:  # the shape is orthogonal to the coefficients, so the statistics add
+            statistic += _score_for_overdispersion(smaller)
+        p_value = _chi_squared_tail(statistic, df, poisson_limit)
+        regular = smaller.verdict == "interior"
+        return Comparison("score", fall, df, statistic, p_value, regular, poisson_limit)
+
+    regular = smaller.verdict == larger.verdict == "interior"
+    statistic = float(np.divide(fall, larger.dispersion))
+    if larger.model.family.dispersion is None:
+        p_value = float(scipy.special.fdtrc(df, larger.df_residual, statistic / df))
+        return Comparison("F", fall, df, statistic / df, p_value, regular)
+    p_value = _chi_squared_tail(statistic, df, poisson_limit)
+    return Comparison("likelihood ratio", fall, df, statistic, p_value, regular, poisson_limit)
+
+
+def _check_comparable(smaller: Fit, larger: Fit) -> None:
+    a, b = smaller.model, larger.model
+    if a.family.estimates_shape and not b.family.estimates_shape:
+        raise ValueError(
+            "The fit with the estimated shape is the larger one, and must come second."
+        )
+    same_family = a.family.shape is not None if b.family.estimates_shape else a.family == b.family
+    if not same_family or a.link != b.link:
         raise ValueError("The two fits must have the same family and link.")
-    if not (np.array_equal(a.y, b.y) and np.array_equal(a.weights, b.weights)):
+    same_y = np.array_equal(smaller.core.y, larger.core.y)
+    if not (same_y and np.array_equal(smaller.core.weights, larger.core.weights)):
         raise ValueError(
             "The two fits must have the same responses and weights, in the same order. If a "
             "missing value dropped rows from one, drop those rows from the data first."
         )
-    df, both = larger.rank - smaller.rank, np.c_[b.X, a.X, a.offset - b.offset]
-    if df < 1 or independent_basis(both)[0].shape[1] > larger.rank:
+
+
+def _check_nested(smaller: Fit, larger: Fit, df: int) -> None:
+    """The larger design must span the smaller one, and any difference between their offsets."""
+    a, b = smaller.core, larger.core
+    together = np.column_stack([b.X, a.X, a.offset - b.offset])
+    if df < 1 or independent_basis(together)[0].shape[1] > larger.rank:
         raise ValueError("The first model must be nested in the second, with fewer coefficients.")
-    fall = max(relative_deviance(a, smaller.maximum) - relative_deviance(b, larger.maximum), 0)
-    scaled = np.divide(fall, larger.dispersion)
-    regular = smaller.verdict == larger.verdict == "interior"
-    if a.formulas.family.dispersion:
-        p_value = float(scipy.special.chdtrc(df, scaled))
-        return Comparison("likelihood ratio", fall, df, float(scaled), p_value, regular)
-    p_value = float(scipy.special.fdtrc(df, larger.df_residual, scaled / df))
-    return Comparison("F", fall, df, float(scaled / df), p_value, regular)
+
+
+def _fall_in_deviance(smaller: Fit, larger: Fit) -> float:
+    """Twice the gain in log-likelihood at dispersion 1. A true maximum cannot make it negative."""
+    if larger.model.family.estimates_shape:  # deviances of different shapes are not comparable
+        assert larger.loglik is not None and smaller.loglik is not None, "both have the same counts"
+        fall = 2 * (larger.loglik - smaller.loglik)
+    else:
+        before, after = (relative_deviance(fit.core, fit.maximum) for fit in (smaller, larger))
+        fall = before - after
+    points = smaller.maximum.point, larger.maximum.point
+    if fall < -sum(CONVERGENCE_ERROR * point.scale + point.noise for point in points):
+        raise NoMaximum(
+            f"The larger model fits worse than its submodel, by {written(-fall)} in deviance. Its "
+            "likelihood has several local maxima and the search missed the highest, so neither "
+            "this test nor that fit can be trusted. Try another link or variance function."
+        )
+    return max(fall, 0.0)
+
+
+def _score_for_coefficients(smaller: Fit, larger: Fit) -> float:
+    """U' inverse(I) U (Rao, 1948, Proceedings of the Cambridge Philosophical Society 44, 50-57)."""
+    if smaller.verdict == "boundary":
+        raise ValueError(
+            "The smaller fit has a mean on the edge of its range, where the score is not zero and "
+            "the information can be infinite. Use the likelihood ratio test."
+        )
+    # A separated row has no score and no information, so only the finite rows take part.
+    point, X = smaller.maximum.point, larger.core.X[np.isfinite(smaller.maximum.eta)]
+    X = X @ independent_basis(X)[0]
+    score = X.T @ point.per_row("score")
+    information = Curvature(gram(X, point.expected_weights))
+    return float(np.divide(score @ information.solve(score), smaller.dispersion))
+
+
+def _score_for_overdispersion(poisson: Fit) -> float:
+    """The squared score statistic for 1 / theta at zero, or zero if the score points outward.
+
+    It is that of Dean and Lawless (1989), Journal of the American Statistical Association 84,
+    467-472, without their correction for leverage.
+    """
+    if poisson.model.family.shape != np.inf:
+        raise ValueError(
+            "To test a given shape against an estimated one, use the likelihood ratio."
+        )
+    y, weights = poisson.core.y, poisson.core.weights
+    mean = means(poisson.core, poisson.maximum.eta)
+    score = weights @ ((y - mean) ** 2 - y) / 2
+    information = weights @ mean**2 / 2
+    return float(score**2 / information) if score > 0 else 0.0
+
+
+def _chi_squared_tail(statistic: float, df: int, on_boundary: bool) -> float:
+    """The p-value. A parameter whose true value is on a boundary is estimated there half the time.
+
+    It then adds no degree of freedom (Self and Liang, 1987, Journal of the American Statistical
+    Association 82, 605-610).
+    """
+    tail = float(scipy.special.chdtrc(df, statistic))
+    if not on_boundary:
+        return tail
+    if df == 1:  # chi-squared on no degrees of freedom is always zero
+        return tail / 2 if statistic > 0 else 1.0
+    return (tail + float(scipy.special.chdtrc(df - 1, statistic))) / 2

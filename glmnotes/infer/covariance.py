@@ -21,19 +21,20 @@ UNCORRELATED = 1e-6
 
 
 class Kind(NamedTuple):
-    """Which information gives the bread, and which meat, if any, goes with it."""
+    """A kind of covariance: which information gives the bread, and which meat, if any."""
 
+    name: str
     information: str
     meat: str | None
 
 
-KINDS = {
-    "expected": Kind("expected", None),
-    "observed": Kind("observed", None),
-    "sandwich": Kind("expected", "HC0"),
-    "observed sandwich": Kind("observed", "HC0"),
-    "HC3": Kind("expected", "HC3"),
-}
+KINDS = [
+    Kind("expected", information="expected", meat=None),
+    Kind("observed", information="observed", meat=None),
+    Kind("sandwich", information="expected", meat="HC0"),
+    Kind("observed sandwich", information="observed", meat="HC0"),
+    Kind("HC3", information="expected", meat="HC3"),
+]
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,14 @@ class Covariance:
         return np.asarray((abs(correlations) > UNCORRELATED).any(axis=1))
 
 
-def kind_named(name: str | None, clustered: bool) -> str:
+def kind_named(name: str | None, clustered: bool) -> Kind:
     """Check the kind of covariance that was asked for, or choose the default."""
     if name is None:
-        return "sandwich" if clustered else "expected"
-    kind = choose(name, KINDS, "covariance")
+        name = "sandwich" if clustered else "expected"
+    kind = choose(name, {known.name.lower(): known for known in KINDS}, "covariance")
     if clustered and kind.meat != "HC0":
         raise ValueError(f'cluster= goes with "sandwich" or "observed sandwich", not "{name}".')
-    return next(known for known in KINDS if KINDS[known] == kind)
+    return kind
 
 
 def inverse_information(maximum: Maximum, information: str) -> Array:

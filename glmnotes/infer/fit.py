@@ -20,6 +20,7 @@ from . import arguments, covariance, likelihood, prediction, report, wald
 from .covariance import Covariance
 from .limits import Separation, aliased_columns, find_separation, limits
 from .profile import Profile, likelihood_ratio_p_values, rises_at
+from .shape import shape_error
 from .wald import Contrast
 
 
@@ -144,6 +145,22 @@ class Fit(Shown):
             return np.nan
         return float(self._pearson @ self._pearson) / self.df_residual
 
+    @property
+    def shape(self) -> float | None:
+        """The negative binomial's theta, given or estimated; inf for Poisson; otherwise None."""
+        return self.model.family.shape
+
+    @cached_property
+    @quietly
+    def shape_se(self) -> float | None:
+        """The standard error of an estimated shape: NaN if that is infinite, None if not estimated.
+
+        Errors and intervals for the coefficients treat the estimated shape as known.
+        """
+        if self.shape is None or not self.model.family.estimates_shape:
+            return None
+        return shape_error(self.core, prediction.means(self.core, self.maximum.eta), self.shape)
+
     @cached_property
     def deviance(self) -> float:
         """Twice the log-likelihood lost against a perfect fit. It can be infinite for `quasi`."""
@@ -166,11 +183,11 @@ class Fit(Shown):
 
     @property
     def aic(self) -> float | None:
-        """Akaike's criterion, counting an estimated dispersion; None if `loglik` is."""
+        """Akaike's criterion, counting an estimated dispersion or shape; None if `loglik` is."""
         if self.loglik is None:
             return None
         parameters = self.rank
-        if self.model.family.dispersion is None:
+        if self.model.family.dispersion is None or self.model.family.estimates_shape:
             parameters += 1
         return 2 * (parameters - self.loglik)
 
@@ -296,7 +313,7 @@ class Fit(Shown):
         return self.df_residual if self.model.family.dispersion is None else np.inf
 
     def _covariance(self, kind: str | None, cluster: Any) -> Covariance:
-        chosen = covariance.KINDS[covariance.kind_named(kind, cluster is not None)]
+        chosen = covariance.kind_named(kind, cluster is not None)
         clusters = None if cluster is None else arguments.cluster_numbers(self.model, cluster)
         with one_blas_thread(self.core.X.shape):
             if chosen.meat is None:
@@ -310,7 +327,7 @@ class Fit(Shown):
         return np.where(np.isfinite(estimates), errors, np.nan)
 
     def _errors_name(self, kind: str | None, cluster: Any) -> str:
-        name = covariance.kind_named(kind, cluster is not None)
+        name = covariance.kind_named(kind, cluster is not None).name
         if cluster is None:
             return name
         count = arguments.cluster_numbers(self.model, cluster).max() + 1
@@ -459,6 +476,8 @@ class Fit(Shown):
             cautions.append(report.separation_caution(self.model, self.maximum, self._coef))
         if rows_on_edge := list(self.multipliers):
             cautions.append(report.boundary_caution(rows_on_edge))
+        if self.model.family.estimates_shape and self.shape == np.inf:
+            cautions.append(report.POISSON_LIMIT)
         if self.maximum.rivals:
             cautions.append(report.local_maxima_caution(self.maximum))
         return cautions
@@ -497,6 +516,8 @@ class Fit(Shown):
             f"null deviance {written(self.null_deviance, 5)}. "
             f"Dispersion {written(self.dispersion)} ({source})."
         )
+        if family.estimates_shape:
+            text += f" Shape {written(self.shape)} (s.e. {written(self.shape_se)})."
         if self.loglik is not None:
             text += f" Log-likelihood {written(self.loglik, 5)}; AIC {written(self.aic, 5)}."
         elif family.count is not None:
@@ -540,7 +561,7 @@ class Fit(Shown):
 def _is_profile(method: str, kind: str | None, cluster: Any) -> bool:
     """Read the method for intervals. A profile relies on the model, and uses no standard error."""
     is_profile = choose(method, {"profile": True, "wald": False}, "method")
-    name = covariance.kind_named(kind, cluster is not None)
+    name = covariance.kind_named(kind, cluster is not None).name
     if is_profile and name != "expected":
         raise ValueError(f'Intervals from {name} errors need method="wald".')
     return is_profile

@@ -114,6 +114,7 @@ def mean_variance(
 
 def _variance_function(candidate: Family | Formula) -> sp.Expr:
     if isinstance(candidate, Family):
+        candidate.require_shape()
         return candidate.variance
     return applied(candidate, MU, "variance")
 

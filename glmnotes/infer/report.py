@@ -22,6 +22,11 @@ SAME_MAXIMUM = 1e-6
 INTERIOR = (
     "The maximum is interior: the score is zero and the observed information is positive definite."
 )
+POISSON_LIMIT = (
+    "The counts are not overdispersed: the likelihood is highest at the boundary where the shape "
+    "is infinite, so this is the Poisson fit. For counts that vary less than Poisson's, use "
+    'quasi(lambda mu: mu) with link="log".'
+)
 
 
 def title(model: Data) -> str:
