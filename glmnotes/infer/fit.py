@@ -18,8 +18,9 @@ from ..model.rank import moves
 from ..read.inputs import is_pandas
 from . import arguments, covariance, likelihood, prediction, report, wald
 from .covariance import Covariance
+from .held import HeldLikelihood
 from .limits import Separation, aliased_columns, find_separation, limits
-from .profile import Profile, likelihood_ratio_p_values, rises_at
+from .profile import Profile
 from .shape import shape_error
 from .wald import Contrast
 
@@ -257,7 +258,7 @@ class Fit(Shown):
     def profile(self, column: Any, values: Any) -> Array:
         """The rise in deviance over the dispersion, with one coefficient held at each value."""
         j = arguments.column_position(self.model, column, self._aliased)
-        return rises_at(values, self._profile(self._each_coefficient[j], self._coef[j]).rise)
+        return self._profile(self._each_coefficient[j], self._coef[j]).rises(values)
 
     @quietly
     def contrast(
@@ -334,7 +335,9 @@ class Fit(Shown):
         return f"{name}, {counted(count, 'cluster')}"
 
     def _profile(self, combination: Array, estimate: float) -> Profile:
-        return Profile(self.core, self.maximum, self.dispersion, combination, estimate)
+        return Profile(
+            HeldLikelihood(self.core, self.maximum, self.dispersion, combination, estimate)
+        )
 
     def _have_profiles(self, combinations: Array) -> Array:
         """The positions of the combinations that can be profiled."""
@@ -348,10 +351,10 @@ class Fit(Shown):
         return ends
 
     def _profile_p_values(self, combinations: Array, estimates: Array) -> Array:
-        rises = np.full(len(estimates), np.nan)
+        p_values = np.full(len(estimates), np.nan)
         for k in progress(self._have_profiles(combinations), "Likelihood-ratio tests"):
-            rises[k] = self._profile(combinations[k], estimates[k]).rise(0.0)
-        return likelihood_ratio_p_values(rises)
+            p_values[k] = self._profile(combinations[k], estimates[k]).p_value()
+        return p_values
 
     # Results for each row
 
