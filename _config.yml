@@ -28,6 +28,7 @@ sphinx:
     # The whole list, because Jupyter Book's own adds scripts that point to other sites.
     extensions:
       - glmnotes_book
+      - glmnotes_live
       - glmnotes_print
       - jupyter_book
       - myst_nb

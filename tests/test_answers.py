@@ -1,0 +1,218 @@
+"""The checker of answers, and every box in the book."""
+
+import importlib
+import re
+import time
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+import sympy as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from glmnotes.show.algebra import over
+from glmnotes.show.answers import Question, answer
+
+ROOT = Path(__file__).parents[1]
+x, eta, theta = sp.symbols("x eta theta", real=True)
+y, mu, k, beta1 = sp.symbols("y mu k beta_1", positive=True)
+n = sp.Symbol("n", integer=True, positive=True)
+b = sp.Function("b")(theta)
+STEP = sp.Matrix([2, -5]) / 5
+J = sp.Matrix([[13, 4], [-4, 4]]) * 25 / 36
+
+
+def verdicts(question, texts):
+    question = Question.unseal(question.sealed())
+    return {text: question.check(text).verdict for text in texts}
+
+
+@pytest.mark.parametrize(
+    ("right", "good", "bad"),
+    [
+        (2 * x**2, "2x^2 | 2*x**2 | 2x² | 2 x x | x(x + x) | f(x) = 2x^2", "(2x)^2 | 2^x | 2x"),
+        (sp.exp(-x), "e^-x | exp(-x) | 1/e^x | e^{-x} | Exp(−x) | cosh x - sinh x", "e^x | e-x"),
+        (x, "x | ln(e^x) | (x^2 - 4)/(x - 2) - 2", "abs(x) | sqrt(x^2) | x + 1e-12 | max(x, -9)"),
+        (y * sp.log(mu) - mu, r"y ln mu - mu | ylogμ−µ | $y\log(\mu) - \mu$", "y ln(mu - 1)"),
+        (over(k * mu, k + mu), r"kmu/(k+mu) | \frac{k\mu}{k+\mu} | 1/(1/k+1/mu)", "kmu/k+mu"),
+        (1 / (1 + sp.exp(eta)), "1 - e^η/(1 + e^η) | expit(-eta) | (1+e^eta)⁻¹", "expit(eta)"),
+        (beta1 / 2, "beta1/2 | 0.5β₁ | ½ beta_1 | beta_{1}/2", "0.501 beta1 | 1/(2beta1)"),
+        ((-1) ** (2 * n) / sp.factorial(n), "1/n! | 1/gamma(n + 1)", "1/n | 1/(n - 1)!"),
+        (b.diff(theta, 2) / b, "b''(theta)/b(theta) | b''/b | b″(θ)/b", "b/b''"),
+        (sp.Rational(25, 6), "25/6 | 4.17 | 4.1666 | 4 + 1/6 | 50÷12.", "4.2 | 4.16 | 417/100"),
+        (sp.sqrt(2), "√2 | sqrt 2 | 2^.5 | 1.41", "1.42 | 99/70 | sqrt(-2)"),
+        (1000, "1000 | 1,000 | 1e3 | 10^3 | 1000.0", "1001 | 1000.4"),
+        (0, "0 | 0.0 | log(e) - 1", "0.0001"),
+        (sp.oo, "inf | ∞ | oo", "-inf | 1e300"),
+        (np.float64(0.13461), "0.135 | .1346 | 13.5% | 1.35e-1 | 7/52", "0.13 | 0.134 | 13.5"),
+        (STEP, "(2/5, -1) | 0.4, -1 | [.4; -1] | (2, -5)ᵀ/5 | [0.4 -1]", "(-1, 2/5) | (.4, 1)"),
+        (pd.Series([1.234, 1e-17]), "(1.23, 0) | (1.234, 0.000)", "(1.23, 0.01)"),
+        (J, "25/36 [13, 4; -4, 4] | [[9.03, 2.78], [-2.78, 2.78]]", "25/36 [13 -4; 4 4]"),
+        (sp.diag(mu, 2), "diag(mu, 2) | [mu, 0; 0, 2] | 2[mu/2, 0; 0, 1]'", "diag(2, mu)"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
+)
+def test_equivalent_forms_are_right_and_others_wrong(right, good, bad):
+    expected = dict.fromkeys(good.split(" | "), "right") | dict.fromkeys(bad.split(" | "), "wrong")
+    assert verdicts(answer("it", right), expected) == expected
+
+
+def test_unreadable_is_not_wrong():
+    texts = [
+        "",
+        "2 +",
+        "(1",
+        "1)(",
+        "2 1/2",
+        "mu2",
+        "z",
+        "V",
+        "V(mu)",
+        "1,5",
+        "1/0",
+        "mu = ",
+        "(-1)!",
+    ]
+    texts += [
+        "__import__('os')",
+        "<b>1</b>",
+        "diff(mu^3/3, mu)",
+        "[1, 2; 3]",
+        "log(1, 2)",
+        "1 " * 999,
+    ]
+    assert set(verdicts(answer("$V$", mu**2), texts).values()) == {"unreadable"}
+
+
+def test_huge_input_is_refused_quickly():
+    question = answer("it", mu)
+    texts = ["9^9^9", "9^9^9^9^9", "99999999!", "exp(exp(exp(99)))", "1e99999999999", "mu^9^9^9"]
+    texts += ["sin(9^999)", "9" * 10**6, "9!!!!", "(9^999)^999"]
+    start = time.process_time()
+    assert set(verdicts(question, texts).values()) == {"unreadable"}
+    assert set(verdicts(question, ["-" * 299 + "1", "1" + "+1" * 149]).values()) == {"wrong"}
+    assert time.process_time() - start < 5  # 9^9^9 alone has 370 million digits
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from([*"()[]+-*/^,;!%|'. 019μe", "inf", "log", "diag", "max", "exp"])),
+    st.sampled_from([mu, 2.5, STEP]),
+)
+def test_any_text_gets_a_verdict(pieces, right):
+    feedback = answer("it", right).check("".join(pieces))
+    assert feedback.verdict == "right" or feedback.message
+
+
+def test_the_reading_shows_how_the_input_was_grouped():
+    question = answer("it", mu * y)
+    assert question.check("1/2mu").read_as == r"\frac{1}{2}\,\mu"
+    assert question.check("-(y - mu)^2").read_as == r"-{\left(y - \mu\right)}^{2}"
+    assert question.check("y - (mu - 1)").read_as == r"y - \left(\mu - 1\right)"
+    assert question.check("ln 2y").read_as == r"\log 2 \cdot y"
+
+
+def test_a_wrong_formula_gets_a_point_at_which_it_fails():
+    message = answer("it", mu * (1 - mu), where={mu: (0, 1)}).check("mu").message
+    at, found, wanted = map(float, re.findall(r"\d\.\d+", message))
+    assert 0 < at < 1
+    assert (found, wanted) == pytest.approx((at, at * (1 - at)))
+
+
+def test_slips_get_their_hints():
+    question = answer("$d_N$", STEP, {"You used $I$ for $J$.": [0.6, -1]})
+    assert question.check("(3/5, -1)").message == "You used $I$ for $J$."
+    assert "sign" in question.check("(-2/5, 1)").message
+    assert "entry 2" in question.check("(2/5, 7)").message
+    assert "2 decimal places" in answer("it", 1.691, places=2).check("1.7").message
+
+
+def test_restating_the_question_is_not_right():
+    question = answer("it", 1 / mu, given="(1 - mu)/(mu(1 - mu))")
+    expected = {"(1-mu)/(mu(1-mu))": "wrong", "(1-mu)/((1-mu)mu)": "wrong", "mu^-1": "right"}
+    assert verdicts(question, expected) == expected
+    assert answer("$d_N$", STEP).check("[5, 0; 0, 1]^-1 (2, -1)").verdict == "unreadable"
+
+
+def test_related_symbols_may_be_mixed():
+    question = answer("it", mu**2, relations={mu: sp.exp(eta)})
+    expected = {"e^(2eta)": "right", "mu e^eta": "right", "eta^2": "wrong"}
+    assert verdicts(question, expected) == expected
+
+
+def test_what_is_stored_hides_the_answer_and_ignores_rounding_error():
+    question = answer("it", [1.234567, 9.62505, 1e-17])
+    assert "1.23" not in repr(question) + question._repr_markdown_()
+    assert repr(question) == repr(answer("it", [1.234567001, 9.62505 - 1e-14, -3e-16]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ((mu / 2, {"The same.": 2 * mu / 4}), "would not get its hint"),
+        ((1.691, {"Too near.": 1.692}), "would not get its hint"),
+        ((0.3 * mu,), "must be exact"),
+        ((sp.besselj(0, mu),), "could not type"),
+        ((sp.sqrt(x - 40),), "seldom real"),
+        ((float("nan"),), "could not type"),
+    ],
+)
+def test_a_faulty_question_is_refused(arguments, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        answer("it", *arguments)
+
+
+def exercises():
+    """The page, label, options and questions of each exercise in the book."""
+    found = []
+    for path in sorted(ROOT.glob("book/**/*.ipynb")):
+        if ".ipynb_checkpoints" not in path.parts:
+            for cell in nbformat.read(path, as_version=4).cells:
+                for options in re.findall(r"\{exercise\}.*\n((?::\w+:.*\n)+)", cell.source):
+                    found.append((path.stem, re.search(r":label: *(\S+)", options)[1], options, []))
+                for question in Question.stored_in(cell):
+                    found[-1][-1].append(question)
+    return found
+
+
+EXERCISES = exercises()
+BOXES = [
+    pytest.param(page, label, questions, id=label)
+    for page, label, _, questions in EXERCISES
+    if questions
+]
+
+
+def page_tests(page):
+    return importlib.import_module(f"pages.test_{page.replace('-', '_')}")
+
+
+@pytest.mark.parametrize(("page", "label", "questions"), BOXES)
+def test_each_box_in_the_book(page, label, questions):
+    independent = page_tests(page).ANSWERS[label]
+    independent = [independent] if isinstance(independent, str) else independent
+    for question, worked_out in zip(questions, independent, strict=True):
+        right = question.right
+        as_written = right.replace("**", "^").replace("log", "ln").replace("mu", "μ")
+        forms = [worked_out, as_written, f"answer = {right}", f"−(−({right}))"]
+        if not question.given:
+            forms += [f"3({right})/3", f"({right})/2 + 0.5({right})"]
+        assert verdicts(question, forms) == dict.fromkeys(forms, "right")
+        ones = np.ones(question.shape, int).tolist()
+        wrong = f"7({right})/3 + {ones}" if "oo" not in right else str(ones)
+        assert question.check(wrong).verdict == "wrong"
+        assert question.check(f"{right} +").verdict == "unreadable"
+        for hint, slip in question.slips.items():
+            feedback = question.check(slip)
+            assert feedback.verdict == "wrong"
+            assert feedback.message.startswith(hint)
+
+
+def test_the_tests_hold_the_answer_to_each_unsolved_problem():
+    for page, label, options, questions in EXERCISES:
+        if "unsolved" in options:
+            assert hasattr(page_tests(page), f"test_{label.replace('-', '_')}"), label
+            assert not questions, f"The code of a box would give {label} away."
