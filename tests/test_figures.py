@@ -5,9 +5,12 @@ import io
 import matplotlib
 import numpy as np
 import pytest
+from drawing import published
+from matplotlib.axes import Axes
 from PIL import Image
 
 from glmnotes.show.figures import EXPECTED, OBSERVED, arrow, figure, panels
+from glmnotes.show.strokes import fingerprint
 
 X = np.linspace(0, 1, 21)
 BOWL = np.add.outer(X**2, X**2)
@@ -35,32 +38,28 @@ PLOTS = {
 }
 
 
-@pytest.fixture
-def show(monkeypatch):
-    """Return a function that draws on the unit square and gives the notebook's outputs."""
-
-    def outputs(plot, *arguments, caption="A caption.", alt="Some words."):
-        sent = []
-        monkeypatch.setattr("IPython.display.publish_display_data", lambda d, *_: sent.append(d))
-        fig, ax = panels(height=1.5)
-        plot(ax, *arguments)
-        ax.set(xlim=(0, 1), ylim=(0, 1))
-        figure(fig, caption=caption, alt=alt)
-        return sent
-
-    return outputs
+def show(plot, *arguments, caption="A caption.", alt="Some words."):
+    """Draw on the unit square, and return the notebook's outputs."""
+    fig, ax = panels(height=1.5)
+    plot(ax, *arguments)
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+    return [data for data, _ in published(figure, fig, caption=caption, alt=alt)]
 
 
 @pytest.mark.parametrize("plot", PLOTS.values(), ids=PLOTS)
-def test_fingerprint_follows_the_numbers_but_not_their_last_digits(show, plot):
+def test_fingerprint_follows_the_numbers_but_not_their_last_digits(plot):
     # The level 0.25 passes through points of the grid, where noise adds vertices to a contour.
-    stored, above, below, changed = (
-        show(plot, t)[0]["text/plain"] for t in (0.5, 0.5 + 1e-13, 0.5 - 1e-13, 0.51)
-    )
-    assert stored == above == below != changed
+    def of(t):
+        _, ax = panels()
+        plot(ax, t)
+        ax.set(xlim=(0, 1), ylim=(0, 1))
+        return [fingerprint(panel) for panel in ax.figure.findobj(Axes)]
+
+    assert of(0.5) == of(0.5 + 1e-13) == of(0.5 - 1e-13) != of(0.51)
+    assert all(line in show(plot, 0.5)[0]["text/plain"] for line in of(0.5))
 
 
-def test_fingerprint_notices_that_two_curves_have_changed_places(show):
+def test_fingerprint_notices_that_two_curves_have_changed_places():
     def plot(ax, observed, expected):
         ax.plot(X, observed, color=OBSERVED)
         ax.plot(X, expected, color=EXPECTED)
@@ -68,7 +67,7 @@ def test_fingerprint_notices_that_two_curves_have_changed_places(show):
     assert show(plot, X, X**2)[0]["text/plain"] != show(plot, X**2, X)[0]["text/plain"]
 
 
-def test_fingerprint_ignores_what_is_out_of_view(show):
+def test_fingerprint_ignores_what_is_out_of_view():
     def plot(ax, error):
         ax.inset_axes((0, 0, 1, 1), ylim=(1e-9, 1)).semilogy([0.5, 1e-4, error], "o-")
 
@@ -76,7 +75,7 @@ def test_fingerprint_ignores_what_is_out_of_view(show):
     assert first[0]["text/plain"] == second[0]["text/plain"]
 
 
-def test_picture_is_small_and_keeps_white_and_the_palette(show):
+def test_picture_is_small_and_keeps_white_and_the_palette():
     picture, caption = show(lambda ax: ax.plot(X, X, color=OBSERVED, lw=4), caption="Of $\\mu$.")
     pixels = np.asarray(Image.open(io.BytesIO(picture["image/png"])).convert("RGB"), int)
     assert len(picture["image/png"]) < 30_000
@@ -87,11 +86,11 @@ def test_picture_is_small_and_keeps_white_and_the_palette(show):
 
 
 @pytest.mark.parametrize("blank", ["caption", "alt"])
-def test_a_figure_needs_its_words(show, blank):
+def test_a_figure_needs_its_words(blank):
     with pytest.raises(ValueError, match="caption and alt text"):
         show(PLOTS["line"], 1, **{blank: " "})
 
 
-def test_the_readers_own_settings_are_left_alone(show):
+def test_the_readers_own_settings_are_left_alone():
     show(PLOTS["line"], 1)
     assert matplotlib.rcParams["axes.spines.top"]

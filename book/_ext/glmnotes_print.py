@@ -56,9 +56,9 @@ def _still(figure: Any) -> None:
     """Size a figure, and say where its slider stands, from the data that end the script."""
     figure[0]["width"] = "84%"
     if script := figure.next_node(nodes.raw):
-        pool, _ = json.JSONDecoder().raw_decode("[" + script.astext().rpartition(")([")[2])
-        label, *_, frames, start = pool[-1]
-        figure[-1] += nodes.Text(f" Shown with {label}\xa0=\xa0{frames[start][0]}.")
+        slider, _ = json.JSONDecoder().raw_decode(script.astext().rpartition("\n)(")[2])
+        value = slider["frames"][slider["start"]]["value"].replace("-", "−")
+        figure[-1] += nodes.Text(f" Shown with {slider['label']}\xa0=\xa0{value}.")
 
 
 def _to_solutions(solution: Any) -> None:

@@ -1,5 +1,6 @@
 """Figures in the book's style, stored with a fingerprint of their numbers for nbval."""
 
+import base64
 import io
 from typing import Any
 
@@ -10,16 +11,23 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from .stacking import stacked
 from .strokes import fingerprint
 
 OBSERVED, EXPECTED, MODIFIED = "#d55e00", "#0072b2", "#009e73"
 INK, MUTED, ACCENT = "#22272e", "#8b929b", "#b8659a"
 _STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": MUTED}
 
+WIDTH = 6.8  # inches, shown at 100 pixels to the inch
+DPI = 200  # twice what is shown, for dense screens and for print
+_SHOWN = {"width": round(100 * WIDTH)}
 
-class _Plate(Figure):
+
+class _NotebookFigure(Figure):
+    """A figure that a notebook can show without pyplot."""
+
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        return _png(self), {"width": 680}
+        return _png(self), _SHOWN
 
 
 def panels(
@@ -31,7 +39,7 @@ def panels(
     """
     height = height or (3.5 if columns == rows == 1 else 0.6 + 2.4 * rows)
     with rc_context(_STYLE):
-        fig = _Plate(figsize=(6.8, height), layout="constrained")
+        fig = _NotebookFigure(figsize=(WIDTH, height), layout="constrained")
         axes = fig.subplots(rows, columns, **options)
     for ax in fig.axes:
         ax.set_prop_cycle(color=[INK, EXPECTED, OBSERVED, MODIFIED, ACCENT, MUTED])
@@ -52,12 +60,18 @@ def arrow(
 
 
 def figure(fig: Figure, *, caption: str, alt: str) -> None:
-    """Show a figure in a notebook, with a Markdown caption and text for those who cannot see it."""
-    publish(fig, caption, alt, {})
+    """Show a figure in a notebook, with a Markdown caption and text for those who cannot see it.
+
+    The output also stores the figure with its panels stacked, which the site shows on a phone.
+    """
+    publish(fig, caption, alt)
 
 
-def publish(fig: Figure, caption: str, alt: str, extra: dict[str, str]) -> None:
-    """Send a notebook the picture, its fingerprint, any `extra` forms of it, and the caption."""
+def publish(fig: Figure, caption: str, alt: str, script: str | None = None) -> None:
+    """Send a notebook the picture, its fingerprint and the caption.
+
+    A `script` redraws the picture at the reader's width, and so replaces the form for phones.
+    """
     from IPython.display import publish_display_data  # only notebooks need IPython
 
     caption, alt = " ".join(caption.split()), " ".join(alt.split())
@@ -65,8 +79,14 @@ def publish(fig: Figure, caption: str, alt: str, extra: dict[str, str]) -> None:
         raise ValueError("A figure needs both a caption and alt text.")
     png = _png(fig)  # drawing settles the limits, so it comes before the fingerprint
     plain = "\n".join([f"Figure: {alt}", *map(fingerprint, fig.findobj(Axes))])
+    forms = {"image/png": png, "text/plain": plain}
+    metadata: dict[str, Any] = {"image/png": _SHOWN}
+    if script:
+        forms["application/javascript"] = script
+    else:  # in the metadata, which JupyterLab does not show and nbval does not compare
+        metadata["glmnotes"] = {"phone": _webp_address(stacked(fig))}
     show: Any = publish_display_data
-    show({"image/png": png, "text/plain": plain, **extra}, {"image/png": {"width": 680}})
+    show(forms, metadata)
     show({"text/markdown": f"**Figure.** {caption}"})
 
 
@@ -77,8 +97,20 @@ def _png(fig: Figure) -> bytes:
             legend.get_frame().set_linewidth(0)
             for entry in legend.get_texts():
                 entry.set_fontsize(9)
-    full, small = io.BytesIO(), io.BytesIO()
-    fig.savefig(full, format="png", dpi=200, facecolor="white")
-    picture = Image.open(full).convert("RGB")
-    picture.quantize(128, Image.Quantize.MAXCOVERAGE).save(small, "png", optimize=True)
-    return small.getvalue()
+    file = io.BytesIO()
+    _drawn(fig).save(file, "png", optimize=True)
+    return file.getvalue()
+
+
+def _webp_address(fig: Figure) -> str:
+    """Return a picture as a data URL. Only browsers read it, so it can be WebP, which is small."""
+    file = io.BytesIO()
+    _drawn(fig).save(file, "webp", lossless=True)
+    return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _drawn(fig: Figure) -> Image.Image:
+    """Draw a figure in 64 colours, which is enough for a plot and makes a small file."""
+    file = io.BytesIO()
+    fig.savefig(file, format="tiff", dpi=DPI, facecolor="white")  # TIFF is not compressed
+    return Image.open(file).convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE)

@@ -1,25 +1,11 @@
 """The built site in Chromium: served from a sub-path, opened from disk, and on a phone."""
 
-import os
-import shutil
-import subprocess
-import sys
-import threading
-from functools import cache, partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-import yaml
-from bs4 import BeautifulSoup
-from playwright.sync_api import expect, sync_playwright
-
-ROOT = Path(__file__).parents[1]
-CONTENTS = yaml.safe_load((ROOT / "_toc.yml").read_text())
-PAGES = [CONTENTS["root"], *(c["file"] for part in CONTENTS["parts"] for c in part["chapters"])]
-PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "color_scheme": "dark"}
-served_and_from_disk = pytest.mark.parametrize("where", ["web", "disk"])
+from book_pages import PAGES, PHONE, ROOT, parsed, served_and_from_disk
+from playwright.sync_api import expect
 
 # MathJax reports bad syntax in an merror, but sets an unknown command in red and says nothing.
 BAD_MATHS = """() => [...document.querySelectorAll("article .math")]
@@ -43,67 +29,6 @@ STICKING_OUT = """() => {
 CUT_TABLES = """() => [...document.querySelectorAll("article table")]
     .filter(table => table.offsetWidth > table.parentElement.clientWidth + 1)
     .map(table => table.rows[0].innerText)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
-    program = next(filter(None, map(shutil.which, filter(None, names))), None)
-    if not program:
-        stop = pytest.fail if os.environ.get("GLMNOTES_REQUIRE_BROWSER") else pytest.skip
-        stop("The browser tests need Chromium: install it, or set CHROMIUM to its path.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    build = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    subprocess.run([*build, ROOT, "-W", "-n", "--keep-going", "--path-output", folder], check=True)
-    return folder / "_build" / "html"
-
-
-@pytest.fixture(scope="module")
-def addresses(site):
-    class Quiet(SimpleHTTPRequestHandler):
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site.parent)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield {"web": f"http://127.0.0.1:{server.server_port}/html/", "disk": f"{site.as_uri()}/"}
-        server.shutdown()
-
-
-@pytest.fixture
-def visit(browser, addresses):
-    """Open a page; fail on a script error, a missing file or a request that leaves the site."""
-    faults, tabs = [], []
-
-    def open_page(name, where="web", **device):
-        def refuse(route):
-            faults.append(f"outside request: {route.request.url}")
-            route.abort()
-
-        tabs.append(tab := browser.new_page(reduced_motion="reduce", **device))
-        tab.route(lambda url: not url.startswith(addresses[where]), refuse)
-        tab.on("pageerror", lambda error: faults.append(error.message))
-        tab.on("response", lambda reply: reply.status >= 400 and faults.append(reply.url))
-        tab.goto(addresses[where] + name)
-        if name != "index.html":
-            tab.evaluate("async () => { await window.MathJax?.startup?.promise }")
-        return tab
-
-    yield open_page
-    for tab in tabs:
-        tab.close()
-    assert not faults
-
-
-@cache
-def parsed(path):
-    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
 
 
 @pytest.mark.parametrize("name", PAGES)
