@@ -4,42 +4,50 @@ import sys
 import warnings
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .define.families import Family
+from .define.families import Family, known_families
 from .define.formulas import derived
-from .define.links import Link
-from .define.symbols import Formula, rational
+from .define.links import Link, known_links
+from .define.links import link as make_link
+from .define.symbols import Array, Formula, choose, rational
 from .display import counted, listed
 from .fit.directions import newton
-from .fit.loop import Direction, StepRule, Trace, climb
-from .fit.maximum import NoMaximum
-from .fit.search import maximise
+from .fit.loop import Direction, StepRule, climb
 from .fit.steps import halving
-from .infer.fit import Fit
-from .infer.likelihood import least_deviance
-from .infer.shape import estimated_family
-from .model.blocks import one_blas_thread, quietly
-from .model.data import Data
+from .fit.trace import Trace
+from .model.blocks import quietly
+from .model.errors import InvalidMean
 from .model.exact import ExactPoint, exact_vector
-from .model.point import InvalidMean, Point, coefficients
-from .read.inputs import is_pandas, whole
+from .model.model import Model
+from .model.point import Point, coefficients
+from .read.inputs import design, is_pandas, response, whole
+from .read.labels import labelled
+from .search.maximise import maximise_on_branches
+
+# Points and steps need only SymPy and NumPy, so infer/ and the formula reader are imported late.
+if TYPE_CHECKING:
+    from .infer.fit import Fit
+    from .read.recipe import Recipe
+
+_OTHERS = " Others are made by negative_binomial(theta), tweedie(power) and quasi(variance)."
 
 
 class FitWarning(UserWarning):
     """A fit is right, but is not a plain interior maximum of all the columns."""
 
 
-class GLM(Data):
+class GLM:
     """A generalized linear model.
 
     Parameters
     ----------
     X
         The whole design matrix, intercept included. Above 50,000 entries it is not copied,
-        so leave it unchanged while you use the model or its fit.
+        so if you then change it, the model and its fit refuse whatever would need it.
     y
         The response. For the binomial family: proportions, booleans, text of two levels, or,
         with `trials`, counts of successes.
@@ -64,6 +72,35 @@ class GLM(Data):
     >>> GLM([[1], [1], [1]], [1, 2, 6], family="poisson", link="identity").fit().coef.round(6)
     array([3.])
     """
+
+    #: How a formula turned a table into X, if the model came from one.
+    recipe: "Recipe | None" = None
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        family: str | Family = "gaussian",
+        link: str | Link | Formula | None = None,
+        weights: Any = None,
+        offset: Any = None,
+        trials: Any = None,
+    ) -> None:
+        self.family = _read_family(family)
+        self.link = _read_link(self.family.link if link is None else link)
+        self.formulas = derived(self.family, self.link)
+        self.design, self.rows, self.names = design(X, y, weights, offset, trials)
+        self.y, self.weights, self.success = response(y, weights, trials, self.rows, self.family)
+        self.has_offset = offset is not None
+        self.offset = (
+            self.rows.vector(offset, "offset") if self.has_offset else np.zeros(len(self.y))
+        )
+        #: The rows that count. One of weight zero is as good as deleted.
+        self.counted: Any = slice(None) if self.weights.min() > 0 else np.flatnonzero(self.weights)
+        #: The model for the lower layers, on all the rows.
+        self.whole = Model(
+            self.formulas, self.formulas.branches[0], self.design, self.y, self.weights, self.offset
+        )
 
     @classmethod
     def from_formula(
@@ -98,78 +135,113 @@ class GLM(Data):
         model.recipe = recipe
         return model
 
+    @property
+    def X(self) -> Array:
+        """The design matrix, as an array."""
+        return self.design.dense()
+
+    # Points
+
+    @quietly
+    def at(self, beta: Any, dispersion: float = 1) -> Point:
+        """The log-likelihood, score and information at these coefficients, in floats."""
+        self.family.require_shape()
+        beta = coefficients(self._ordered(beta), self.design.shape[1], "vector beta")
+        if not (np.isfinite(beta).all() and 0 < dispersion < np.inf):
+            raise ValueError("beta must be finite, and the dispersion positive.")
+        with self.design.in_use():
+            model = self._on_branch_of(beta)
+            if dispersion != 1:
+                model = model.reweighted(1 / float(dispersion))
+            try:
+                return Point(model, beta)
+            except InvalidMean as error:
+                error.args = (f"Invalid mean: row {self.rows.name(error.row)} {error.why}",)
+                raise
+
+    @quietly
+    def exactly_at(self, beta: Any, dispersion: Any = 1) -> ExactPoint:
+        """The same in exact arithmetic: 0.4 means 2/5, and SymPy expressions are welcome."""
+        self.family.require_shape()
+        beta = exact_vector(self._ordered(beta), self.design.shape[1], "vector beta")
+        if rational(dispersion).is_nonpositive:
+            raise ValueError("The dispersion must be positive.")
+        return ExactPoint(self._on_branch_of(beta), beta, dispersion)
+
     def _ordered(self, beta: Any) -> Any:
+        """Put a labelled vector of coefficients in the order of the columns."""
         if not (self.names and is_pandas(beta)):
             return beta
         if set(beta.index) != set(self.names):
             raise ValueError(f"The labels of beta must be the columns: {listed(self.names)}.")
         return beta.loc[self.names]
 
-    @quietly
-    def at(self, beta: Any, dispersion: float = 1) -> Point:
-        """The log-likelihood, score and information at these coefficients, in floats."""
-        self.family.require_shape()
-        beta = coefficients(self._ordered(beta), self.X.shape[1], "vector beta")
-        if not (np.isfinite(beta).all() and 0 < dispersion < np.inf):
-            raise ValueError("beta must be finite, and the dispersion positive.")
-        core = self.on_branch_of(self.core, self.core.X[0] @ beta + self.core.offset[0])
-        if dispersion != 1:
-            core = replace(core, weights=core.weights / float(dispersion))
-        try:
-            return Point(core, beta, self.whole)
-        except InvalidMean as error:
-            error.args = (f"Invalid mean: row {self.label(error.row)} {error.why}",)
-            raise
+    def _on_branch_of(self, beta: Any) -> Model:
+        """The model on the side of an inverse link's pole where the first row that counts lies."""
+        if len(self.formulas.branches) == 1:
+            return self.whole
+        row = int((self.weights > 0).argmax())
+        x = self.design.dense(slice(row, row + 1))[0]
+        eta = beta.dot(x.tolist()) + self.offset[row]
+        negative = eta < 0 if isinstance(eta, float) else eta.is_negative  # it may hold symbols
+        return replace(self.whole, branch=self.formulas.branches[-1 if negative else 0])
 
-    @quietly
-    def exactly_at(self, beta: Any, dispersion: Any = 1) -> ExactPoint:
-        """The same in exact arithmetic: 0.4 means 2/5, and SymPy expressions are welcome."""
-        self.family.require_shape()
-        beta = exact_vector(self._ordered(beta), self.X.shape[1], "vector beta")
-        if rational(dispersion).is_nonpositive:
-            raise ValueError("The dispersion must be positive.")
-        first = beta.dot(self.core.X[0].tolist()) + self.core.offset[0]
-        return ExactPoint(self.on_branch_of(self.whole, -bool(first.is_negative)), beta, dispersion)
+    # Fitting
 
-    def fit(self) -> Fit:
+    def fit(self) -> "Fit":
         """Find the maximum and check it, or raise a ValueError that says why there is none."""
-        model = self._with_estimated_shape() if self.family.estimates_shape else self
-        fit = model._best_fit()
-        for caution in fit.cautions():
+        from .infer.fit import Fit
+
+        # A thorough check would cost a pass over X. Results that read it later do make one.
+        with np.errstate(all="ignore"), self.design.in_use(thorough=False):
+            model = self._with_estimated_shape() if self.family.estimates_shape else self
+            fit = Fit(model, *maximise_on_branches(model.core))
+            cautions = fit.cautions()
+        for caution in cautions:
             warnings.warn(caution, FitWarning, stacklevel=2)
         return fit
 
-    @quietly
+    @cached_property
+    def core(self) -> Model:
+        """The model for the lower layers, on the rows that count."""
+        return self.whole if isinstance(self.counted, slice) else self.whole.rows(self.counted)
+
     def _with_estimated_shape(self) -> Self:
         """A copy of this negative binomial model, with the shape that fits it best."""
+        from .infer.shape import estimated_family
+
         rule = "To estimate the shape it must be a count. Give theta, or use quasi or tweedie."
         self.rows.refuse(~whole(self.y) & (self.weights > 0), "The response y", self.y, rule)
         model = copy(self)
-        with one_blas_thread(self.X.shape):
-            model.family = estimated_family(self.core)
+        model.family = estimated_family(self.core)
         model.formulas = derived(model.family, self.link)
         model.whole = replace(self.whole, formulas=model.formulas)
         model.core = replace(self.core, formulas=model.formulas)
         return model
 
-    def _best_fit(self) -> Fit:
-        fits: list[Fit] = []
-        failure = None
-        with np.errstate(all="ignore"), one_blas_thread(self.X.shape):
-            for side in (1, -1)[: len(self.formulas.branches)]:
-                core = self.on_branch_of(self.core, side)
-                if fits and fits[0].deviance <= least_deviance(core):
-                    continue  # too many responses lie on the other side of the pole
-                try:
-                    fits.append(Fit(self, core, maximise(core)))
-                except NoMaximum as error:
-                    failure = failure or error
-        if failure and not fits:
-            raise failure
-        return max(fits, key=lambda fit: fit.maximum.loglik)
+    # Names for results
+
+    @property
+    def columns(self) -> list[str]:
+        """A name for each column, for reports."""
+        if self.names:
+            return [str(name) for name in self.names]
+        return [f"x{j}" for j in range(self.design.shape[1])]
+
+    def label(self, row: int) -> Any:
+        """What the user calls a row of `core`."""
+        return self.rows.name(row if isinstance(self.counted, slice) else self.counted[row])
+
+    def by_column(self, values: Array, header: Any = None) -> Any:
+        """Values for each coefficient, carrying the column names if the input had them."""
+        return labelled(values, self.names, header)
+
+    def by_row(self, values: Array) -> Any:
+        """Values for each row, carrying the row labels if the input had them."""
+        return labelled(values, self.rows.labels)
 
     def __repr__(self) -> str:
-        size = f"{counted(len(self.y), 'row')}, {counted(self.X.shape[1], 'column')}"
+        size = f"{counted(len(self.y), 'row')}, {counted(self.design.shape[1], 'column')}"
         return f"<GLM: {self.family.name} family, {self.link.name} link, {size}>"
 
 
@@ -190,5 +262,20 @@ def iterate(
     >>> trace.outcome, trace.beta.round(4), trace.steps[0].length
     ('converged', array([1.0986]), 0.5)
     """
-    with np.errstate(all="ignore"):
-        return climb(model.at(start), direction, step, max_steps)[1]
+    with np.errstate(all="ignore"), model.design.in_use():
+        _, trace = climb(model.at(start), direction, step, max_steps)
+    return trace
+
+
+def _read_family(family: str | Family) -> Family:
+    if isinstance(family, Family):
+        return family
+    return choose(family, known_families(), "family", _OTHERS)
+
+
+def _read_link(link: str | Link | Formula) -> Link:
+    if isinstance(link, Link):
+        return link
+    if callable(link):
+        return make_link(link)
+    return choose(link, known_links(), "link")

@@ -1,1 +1,1 @@
-"""Directions, step rules, the iteration loop, and the search for a maximum."""
+"""Directions, step rules, and the one loop that joins them. Start reading at loop.py."""

@@ -1,12 +1,15 @@
 """How far to go along a direction."""
 
+from math import nan
 from typing import NamedTuple
 
-import numpy as np
-
 from ..define.symbols import Array
-from ..model.model import Model
-from ..model.point import InvalidMean, Point
+from ..model.point import Point
+
+#: The last length to try. From far out in a tail, a direction can be too long by such a factor.
+SHORTEST = 1e-60
+#: Below this length, halving stops as soon as the gain that it hopes for is rounding error.
+SHORT = 1e-9
 
 
 class Trial(NamedTuple):
@@ -24,23 +27,12 @@ class Move(NamedTuple):
     rejected: tuple[Trial, ...] = ()
 
 
-def valid(model: Model, beta: Array, shown: Model | None = None) -> Point | None:
-    """The point at these coefficients, or None if a mean there is invalid."""
-    try:
-        return Point(model, beta, shown)
-    except InvalidMean:
-        return None
-
-
-def moved(point: Point, change: Array) -> Point | None:
-    """The point that a change of coefficients leads to, if it is valid."""
-    return valid(point.model, point.beta + change, point.shown)
-
-
 def full_step(point: Point, direction: Array) -> Move:
     """Take the whole step, for better or worse."""
-    trial = moved(point, direction)
-    return Move(trial, 1.0) if trial else Move(None, 0.0, (Trial(1.0, np.nan),))
+    trial = point.moved(direction)
+    if trial is None:
+        return Move(None, 0.0, (Trial(1.0, nan),))
+    return Move(trial, 1.0)
 
 
 def halving(point: Point, direction: Array) -> Move:
@@ -50,16 +42,21 @@ def halving(point: Point, direction: Array) -> Move:
 
 def armijo(point: Point, direction: Array, share: float = 1e-4) -> Move:
     """Halve the step until the log-likelihood rises by a share of what the slope promises."""
-    slope, length = point.slope(direction), 1.0
-    rejected: list[Trial] = []
+    slope = point.slope(direction)
     # Next to a maximum the gain is lost in rounding, so ask only that there be no clear loss.
     allowance = point.noise if abs(slope) <= point.noise else 0.0
-    while length > 1e-60:
-        trial = moved(point, length * direction)
-        if trial and trial.loglik - point.loglik > share * length * max(slope, 0) - allowance:
-            return Move(trial, length, tuple(rejected))
-        rejected.append(Trial(length, trial.loglik if trial else np.nan))
+    rejected: list[Trial] = []
+    length = 1.0
+    while length > SHORTEST:
+        trial = point.moved(length * direction)
+        if trial is None:  # some mean is invalid
+            rejected.append(Trial(length, nan))
+        else:
+            promised = length * max(slope, 0)
+            if trial.loglik - point.loglik > share * promised - allowance:
+                return Move(trial, length, tuple(rejected))
+            rejected.append(Trial(length, trial.loglik))
+            if length / 2 < SHORT and length / 2 * abs(slope) < point.noise:
+                break  # a shorter step could not be told from none
         length /= 2
-        if trial and length * abs(slope) < point.noise and length < 1e-9:  # too short to judge
-            break
     return Move(None, 0.0, tuple(rejected))

@@ -8,10 +8,11 @@ import scipy
 
 from ..define.symbols import choose
 from ..display import Shown, Table, written
-from ..fit.maximum import NoMaximum
-from ..model.blocks import gram, quietly
+from ..model.blocks import quietly
 from ..model.curvature import Curvature
-from ..model.rank import independent_basis
+from ..model.design import Dense
+from ..search.maximum import NoMaximum
+from ..search.rank import independent_basis
 from .fit import Fit
 from .likelihood import relative_deviance
 from .prediction import means
@@ -132,7 +133,7 @@ def _check_comparable(smaller: Fit, larger: Fit) -> None:
 def _check_nested(smaller: Fit, larger: Fit, df: int) -> None:
     """The larger design must span the smaller one, and any difference between their offsets."""
     a, b = smaller.core, larger.core
-    together = np.column_stack([b.X, a.X, a.offset - b.offset])
+    together = Dense(np.column_stack([b.X.dense(), a.X.dense(), a.offset - b.offset]))
     if df < 1 or independent_basis(together)[0].shape[1] > larger.rank:
         raise ValueError("The first model must be nested in the second, with fewer coefficients.")
 
@@ -163,11 +164,11 @@ def _score_for_coefficients(smaller: Fit, larger: Fit) -> float:
             "the information can be infinite. Use the likelihood ratio test."
         )
     # A separated row has no score and no information, so only the finite rows take part.
-    point, X = smaller.maximum.point, larger.core.X[np.isfinite(smaller.maximum.eta)]
-    X = X @ independent_basis(X)[0]
+    point, X = smaller.maximum.point, larger.core.X.rows(np.isfinite(smaller.maximum.eta))
+    X = X.transformed(independent_basis(X)[0])
     score = X.T @ point.per_row("score")
-    information = Curvature(gram(X, point.expected_weights))
-    return float(np.divide(score @ information.solve(score), smaller.dispersion))
+    information = Curvature(X.gram(point.expected_weights))
+    return float(np.divide(score @ information.solve_regularised(score), smaller.dispersion))
 
 
 def _score_for_overdispersion(poisson: Fit) -> float:

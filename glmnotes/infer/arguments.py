@@ -1,17 +1,19 @@
 """Read what is passed to a fit's methods: new rows, cluster labels and contrasts."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..define.symbols import Array
 from ..display import listed, written
-from ..model.data import Data
 from ..read.inputs import Rows, floats, is_pandas
 
+if TYPE_CHECKING:
+    from ..glm import GLM
 
-def new_rows(model: Data, new: Any, offset: Any) -> tuple[Array, Array, Any]:
+
+def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Array, Array, Any]:
     """The design, offset and labels of the rows to predict."""
     if model.recipe:
         new, offset_from_data = model.recipe.apply(new, offset is None)
@@ -23,7 +25,7 @@ def new_rows(model: Data, new: Any, offset: Any) -> tuple[Array, Array, Any]:
         new = new[model.names]
     elif model.names and is_pandas(new) and set(model.names) <= set(new.index):
         new = new[model.names].to_frame().T  # one row, as a Series
-    X, p = floats(new, "new"), model.X.shape[1]
+    X, p = floats(new, "new"), model.design.shape[1]
     if X.ndim < 2:  # a vector is one row, unless the model has only one column
         X = X.reshape(-1, 1) if p == 1 else X.reshape(1, -1)
     if X.shape[1:] != (p,):
@@ -38,7 +40,7 @@ def new_rows(model: Data, new: Any, offset: Any) -> tuple[Array, Array, Any]:
     return X, rows.vector(offset, "offset", missing_ok=True), rows.labels
 
 
-def column_position(model: Data, column: Any, aliased: Array) -> int:
+def column_position(model: "GLM", column: Any, aliased: Array) -> int:
     """The position of a fitted coefficient, given its name or its position."""
     if model.names and column in model.names:
         column = model.names.index(column)
@@ -47,7 +49,7 @@ def column_position(model: Data, column: Any, aliased: Array) -> int:
     return int(column)
 
 
-def cluster_numbers(model: Data, cluster: Any) -> Array:
+def cluster_numbers(model: "GLM", cluster: Any) -> Array:
     """Number the cluster of each row of positive weight, from its label or a column's name."""
     import pandas as pd
 
@@ -64,7 +66,7 @@ def cluster_numbers(model: Data, cluster: Any) -> Array:
     return np.asarray(numbers)
 
 
-def _column(model: Data, name: str) -> Any:
+def _column(model: "GLM", name: str) -> Any:
     """A column of the user's table, on the rows that were fitted."""
     import pandas as pd
 
@@ -79,7 +81,7 @@ def _column(model: Data, name: str) -> Any:
     return pd.Series(model.X[:, available.index(name)])
 
 
-def _labels(model: Data, cluster: Any) -> Any:
+def _labels(model: "GLM", cluster: Any) -> Any:
     """One label for each row that was fitted, given one for each of those or of the table's."""
     import pandas as pd
 
@@ -100,9 +102,9 @@ def _labels(model: Data, cluster: Any) -> Any:
     return labels
 
 
-def contrast_matrix(model: Data, L: Any) -> Array:
+def contrast_matrix(model: "GLM", L: Any) -> Array:
     """The shares of the coefficients in one combination (a vector) or several (a matrix)."""
-    p = model.X.shape[1]
+    p = model.design.shape[1]
     if isinstance(L, Mapping) or is_pandas(L):
         L = _in_column_order(L, model.names or list(range(p)))
     matrix = floats(L, "L")

@@ -11,8 +11,8 @@ import numpy as np
 import scipy
 
 from ..define.symbols import Array, choose
-from ..fit.maximum import Maximum
-from ..model.blocks import gram, quadratic_forms
+from ..model.design import Dense, Design
+from ..search.maximum import Maximum
 
 # A row whose leverage is this near to 1 is fitted exactly, and its residual is rounding error.
 EXACTLY_FITTED = 1 - 1e-10
@@ -66,14 +66,14 @@ class Covariance:
     def errors(self, combinations: Array) -> Array:
         """The standard error of each entry of combinations @ beta."""
         rows = combinations @ self.basis
-        variances = abs(quadratic_forms(rows, self.matrix))  # a zero can round to either side
+        variances = abs(Dense(rows).quadratic_forms(self.matrix))  # a zero can round to either side
         return np.where(self._unmeasured(rows), np.nan, np.sqrt(variances))
 
     def _unmeasured(self, rows: Array) -> Array:
         """Which of these combinations are correlated with the fit to a row of leverage 1?"""
         if not len(self.exact_rows):
             return np.zeros(len(rows), dtype=bool)
-        variances = (quadratic_forms(part, self.bread) for part in (rows, self.exact_rows))
+        variances = (Dense(part).quadratic_forms(self.bread) for part in (rows, self.exact_rows))
         correlations = rows @ (self.bread @ self.exact_rows.T) / np.sqrt(np.outer(*variances))
         return np.asarray((abs(correlations) > UNCORRELATED).any(axis=1))
 
@@ -91,7 +91,7 @@ def kind_named(name: str | None, clustered: bool) -> Kind:
 def inverse_information(maximum: Maximum, information: str) -> Array:
     """The inverse of I or J at dispersion 1; NaN at a boundary, where the score is not zero."""
     point = maximum.point
-    if maximum.pushes is not None:
+    if maximum.multipliers is not None:
         return np.full((len(point.beta),) * 2, np.nan)
     if information == "observed":
         return point.curvature.inverse()
@@ -102,7 +102,7 @@ def leverages(maximum: Maximum) -> Array:
     """The diagonal of the hat matrix, h = w x' inverse(I) x, for the rows that stay finite."""
     point = maximum.point
     bread = inverse_information(maximum, "expected")
-    return point.expected_weights * quadratic_forms(point.model.X, bread)
+    return point.expected_weights * point.model.X.quadratic_forms(bread)
 
 
 def model_based(maximum: Maximum, kind: Kind, dispersion: float) -> Covariance:
@@ -125,7 +125,7 @@ def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance
         exactly_fitted = leverage > EXACTLY_FITTED
         scores = np.where(exactly_fitted, 0, scores / (1 - leverage))
     if clusters is None:
-        meat = gram(X, scores**2)
+        meat = X.gram(scores**2)
     else:
         count = int(clusters.max()) + 1
         if maximum.runs is not None:  # a separated row has a score of zero
@@ -135,15 +135,15 @@ def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance
     matrix = bread @ meat @ bread
     if len(scores) == len(bread):  # every residual is zero, whatever the true variances
         matrix = np.full_like(matrix, np.nan)
-    return Covariance(maximum.basis, matrix, bread, X[exactly_fitted])
+    return Covariance(maximum.basis, matrix, bread, X.dense(exactly_fitted))
 
 
-def _clustered_meat(X: Array, scores: Array, clusters: Array, count: int) -> Array:
+def _clustered_meat(X: Design, scores: Array, clusters: Array, count: int) -> Array:
     """Sum the scores in each cluster, then square (Liang and Zeger, 1986, Biometrika 73, 13-22).
 
     The sums add up to zero, which costs one degree of freedom: hence G / (G - 1) for G clusters.
     """
     n = len(scores)
     by_cluster = scipy.sparse.csr_array((scores, (clusters, np.arange(n))), shape=(count, n))
-    sums = by_cluster @ X
+    sums = by_cluster @ X.dense()
     return sums.T @ sums * count / (count - 1)

@@ -3,26 +3,30 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ..define.symbols import Array, choose
 from ..display import Report, Shown, Table, counted, progress, written
-from ..fit.loop import Trace
-from ..fit.maximum import Maximum
-from ..model.blocks import one_blas_thread, quietly
-from ..model.data import Data, labelled
+from ..fit.trace import Trace
+from ..model.blocks import quietly
+from ..model.design import Dense
 from ..model.model import Model
-from ..model.rank import moves
 from ..read.inputs import is_pandas
+from ..read.labels import labelled
+from ..search.maximum import Maximum
+from ..search.rank import aliased_columns, moves
 from . import arguments, covariance, likelihood, prediction, report, wald
 from .covariance import Covariance
 from .held import HeldLikelihood
-from .limits import Separation, aliased_columns, find_separation, limits
+from .limits import Separation, find_separation, limits
 from .profile import Profile
 from .shape import shape_error
 from .wald import Contrast
+
+if TYPE_CHECKING:
+    from ..glm import GLM
 
 
 class Fit(Shown):
@@ -51,11 +55,11 @@ class Fit(Shown):
     {'Intercept': 0.282, 'week': 0.037}
     """
 
-    def __init__(self, model: Data, core: Model, maximum: Maximum) -> None:
+    def __init__(self, model: "GLM", core: Model, maximum: Maximum) -> None:
         self.model = model
         self.core = core  # the rows of positive weight, on the branch that holds the maximum
         self.maximum = maximum
-        self._aliased = aliased_columns(maximum)
+        self._aliased = aliased_columns(maximum.null)
         self.rank = int(np.count_nonzero(~self._aliased))
         self.df_residual = len(core.y) - self.rank
 
@@ -89,7 +93,7 @@ class Fit(Shown):
     @property
     def multipliers(self) -> dict[Any, float]:
         """The KKT multiplier of each row whose mean is on the edge of its range."""
-        if (multipliers := self.maximum.pushes) is None:
+        if (multipliers := self.maximum.multipliers) is None:
             return {}
         rows, on_edge = np.flatnonzero(self._finite_rows), self.maximum.point.resting
         pairs = zip(rows[on_edge], multipliers[on_edge], strict=True)
@@ -133,7 +137,9 @@ class Fit(Shown):
 
     def _lost_to_aliasing(self, combinations: Array) -> Array:
         """Which combinations need a dropped coefficient, and are changed by the aliasing?"""
-        return combinations[:, self._aliased].any(axis=1) & moves(combinations, self.maximum.null)
+        return combinations[:, self._aliased].any(axis=1) & moves(
+            Dense(combinations), self.maximum.null
+        )
 
     # Measures of fit
 
@@ -316,7 +322,7 @@ class Fit(Shown):
     def _covariance(self, kind: str | None, cluster: Any) -> Covariance:
         chosen = covariance.kind_named(kind, cluster is not None)
         clusters = None if cluster is None else arguments.cluster_numbers(self.model, cluster)
-        with one_blas_thread(self.core.X.shape):
+        with self.core.X.in_use():
             if chosen.meat is None:
                 return covariance.model_based(self.maximum, chosen, self.dispersion)
             return covariance.sandwich(self.maximum, chosen, clusters)
@@ -345,7 +351,7 @@ class Fit(Shown):
 
     def _profile_intervals(self, combinations: Array, estimates: Array, level: float) -> Array:
         z, ends = wald.quantile(level), np.full((len(estimates), 2), np.nan)
-        with one_blas_thread(self.core.X.shape):
+        with self.core.X.in_use():
             for k in progress(self._have_profiles(combinations), "Profile intervals"):
                 ends[k] = self._profile(combinations[k], estimates[k]).interval(z)
         return ends
@@ -366,7 +372,9 @@ class Fit(Shown):
         eta = np.empty(len(model.y))
         eta[~weightless] = self.maximum.eta
         if weightless.any():
-            eta[weightless] = self._predictors(model.X[weightless], model.offset[weightless])
+            eta[weightless] = self._predictors(
+                model.design.dense(weightless), model.offset[weightless]
+            )
         return model.by_row(eta)
 
     @property

@@ -8,14 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..define.symbols import Array
-from ..fit.maximum import Maximum, NoMaximum
-from ..fit.search import maximise
-from ..fit.starts import Guess
 from ..model.model import Model
-from ..model.rank import independent_basis
+from ..search.maximise import maximise
+from ..search.maximum import Maximum, NoMaximum
+from ..search.rank import aliased_columns, independent_basis
+from ..search.starts import Guess
 from .covariance import inverse_information
 from .likelihood import relative_deviance
-from .limits import aliased_columns
 from .profile import Refit
 
 
@@ -39,21 +38,24 @@ class HeldLikelihood:
         self.least_deviance = relative_deviance(model, maximum)
 
         # Orthonormal columns span the same models, and lose no digits to a large constant.
-        along, others = holding(combination, aliased_columns(maximum))
-        rest, column = model.X @ others, model.X @ along
-        self.model = replace(model, X=rest @ independent_basis(rest)[0])
-        to_free = self.model.X.T @ model.X / len(model.y)
-        self.column = column - self.model.X @ (to_free @ along)
+        along, others = holding(combination, aliased_columns(maximum.null))
+        rest, column = model.X.transformed(others), model.X @ along
+        self.model = replace(model, X=rest.transformed(independent_basis(rest)[0]))
+
+        def to_free(beta: Array) -> Array:
+            return self.model.X.T @ (model.X @ beta) / len(model.y)
+
+        self.column = column - self.model.X @ to_free(along)
         self.unit = float(model.unit / (np.ptp(column) or abs(column[0])))
 
         inverse = inverse_information(maximum, "observed")
         covariances = maximum.basis @ (inverse @ (combination @ maximum.basis))
         variance = combination @ covariances if np.isfinite(estimate) else np.nan
         self.se = float(np.sqrt(dispersion * variance)) if dispersion else 0.0
-        self.tangent: Array = to_free @ np.nan_to_num(covariances / variance)
+        self.tangent: Array = to_free(np.nan_to_num(covariances / variance))
 
         # The finite part of an infinite maximum is no guide to where a climb should start.
-        free = to_free @ maximum.beta if maximum.ray is None else None
+        free = to_free(maximum.beta) if maximum.ray is None else None
         self.estimate = Refit(estimate, 0.0, free)
 
     def climb(self, value: float, start: Array | None) -> Refit:

@@ -9,22 +9,17 @@ import numpy as np
 import scipy
 
 from ..define.symbols import Array
-from ..fit.maximum import Maximum, NoMaximum
-from ..fit.search import maximise
 from ..model.blocks import by_row
+from ..model.design import Dense
 from ..model.model import Model
 from ..read.inputs import whole
+from ..search.maximise import maximise
+from ..search.maximum import Maximum, NoMaximum
 
 # Residuals this small, relative to the largest response, are rounding error.
 PERFECT_FIT = 1e-14
 # The likelihood is flat at its maximum, so this error in log(dispersion) costs about its square.
 LOG_DISPERSION_TOLERANCE = 1e-6
-
-
-def least_deviance(model: Model) -> float:
-    """A bound on the deviance: each mean as near to its response as the branch allows."""
-    nearest = model.y.clip(min(model.branch.means), max(model.branch.means))
-    return float(model.deviances(model.formulas.predictor(nearest)).sum())
 
 
 def relative_deviance(model: Model, maximum: Maximum) -> float:
@@ -41,9 +36,10 @@ def relative_deviance(model: Model, maximum: Maximum) -> float:
 
 def null_deviance(model: Model) -> float:
     """The deviance of the intercept and offset, refitted; with no intercept, of the offset."""
-    is_constant = (model.X.min(axis=0) == model.X.max(axis=0)) & (model.X[0] != 0)
+    first_row = model.X.dense(slice(1))[0]
+    is_constant = (model.X.counts_unlike(first_row) == 0) & (first_row != 0)
     columns = 1 if is_constant.any() else 0
-    null = replace(model, X=np.ones((len(model.y), columns)))
+    null = replace(model, X=Dense(np.ones((len(model.y), columns))))
     try:
         return float(null.deviances(maximise(null).eta).sum())
     except NoMaximum as error:
@@ -55,9 +51,9 @@ def pearson_residuals(model: Model, eta: Array) -> Array:
 
     def block(rows: slice) -> Array:
         residual, V = model.formulas.evaluate(model.y[rows], eta[rows], "residual", "variance")
-        return np.where(residual == 0, 0, residual * np.sqrt(model.weights[rows] / V))
+        return np.where(residual == 0, 0, residual * np.sqrt(model.weights[rows] / V))[None]
 
-    return by_row(block, model.X)
+    return by_row(block, 1, len(eta))[0]
 
 
 def full_loglik(model: Model, eta: Array, deviance: float) -> float | None:

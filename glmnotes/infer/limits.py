@@ -20,9 +20,10 @@ import scipy
 
 from ..define.symbols import Array
 from ..display import progress
-from ..fit.maximum import Maximum
+from ..model.design import Dense
 from ..model.model import Model
-from ..model.rank import independent_basis, moves
+from ..search.maximum import Maximum
+from ..search.rank import aliased_columns, independent_basis, moves, null_space
 
 # A vector of length 1 that is this near to a cone lies in it. It allows for rounding error that a
 # change of coordinates has magnified a million times.
@@ -56,22 +57,14 @@ class Separation:
     ray: Array
 
 
-def aliased_columns(maximum: Maximum) -> Array:
-    """Which columns were dropped: the last one in each linear relation among them."""
-    aliased = np.zeros(len(maximum.null), dtype=bool)
-    for relation in maximum.null.T:
-        aliased[np.flatnonzero(relation)[-1]] = True
-    return aliased
-
-
 def find_separation(model: Model, maximum: Maximum) -> Separation | None:
     """Describe the ways to infinity, or give None if the maximum is finite."""
     if maximum.ray is None or maximum.runs is None:
         return None
-    kept, separated = ~aliased_columns(maximum), maximum.runs != 0
-    free = np.eye(len(kept))[:, kept] @ independent_basis(model.X[~separated][:, kept])[1]
-    signed_rows = model.X[separated] @ free * maximum.runs[separated, None]
-    whitening = independent_basis(signed_rows)[0]
+    kept, separated = ~aliased_columns(maximum.null), maximum.runs != 0
+    free = np.eye(len(kept))[:, kept] @ null_space(model.X.rows(~separated).columns(kept))
+    signed_rows = model.X.rows(separated) @ free * maximum.runs[separated, None]
+    whitening = independent_basis(Dense(signed_rows))[0]
     generators = np.unique(_of_length_one(signed_rows @ whitening), axis=0)
     return Separation(free, whitening, generators, maximum.ray)
 
@@ -83,7 +76,7 @@ def limits(combinations: Array, maximum: Maximum, separation: Separation | None)
     """
     values: Array = combinations @ maximum.beta
     if separation is not None:
-        unbounded = moves(combinations, separation.free) & np.isfinite(values)
+        unbounded = moves(Dense(combinations), separation.free) & np.isfinite(values)
         values[unbounded] = _infinite_limits(combinations[unbounded], separation)
     return values
 

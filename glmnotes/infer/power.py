@@ -8,7 +8,7 @@ from tqdm import trange
 
 from ..define.symbols import Array, Interval
 from ..display import Shown, written
-from ..model.blocks import quadratic_forms, quietly
+from ..model.blocks import quietly
 from ..model.point import Point
 from .fit import Fit
 
@@ -37,7 +37,7 @@ class Trend:
             # With these weights the fit's own family has the score and information of the power.
             here = Point(model.reweighted(V / np.exp(used * self.logs)), beta)
             inverse = here.expected_curvature.inverse()
-            self.free = 1 - quadratic_forms(model.X, inverse) * here.expected_weights
+            self.free = 1 - model.X.quadratic_forms(inverse) * here.expected_weights
             self.power, step = self.solve(0, used), inverse @ here.score
             if (change := abs(model.X @ step * slope / mu).max()) + abs(last - self.power) < 1e-3:
                 return

@@ -3,13 +3,11 @@
 import numpy as np
 
 from ..define.symbols import Array
-from ..fit.maximum import Maximum
+from ..model.design import Dense
 from ..model.model import Model
-from ..model.rank import moves
+from ..search.maximum import Maximum
+from ..search.rank import moves
 from .limits import Separation, limits
-
-# A row that the fit holds on an edge comes out this many rounding errors from it, at most.
-ROUNDINGS_FROM_EDGE = 100
 
 
 def linear_predictors(
@@ -18,10 +16,10 @@ def linear_predictors(
     """X @ beta + offset: infinite where separation sends it, NaN where the data do not fix it."""
     eta = limits(X, maximum, separation) + offset
     if maximum.null.size:  # a row that breaks a relation among the columns depends on the aliasing
-        eta[moves(X, maximum.null)] = np.nan
-    if maximum.pushes is not None:
+        eta[moves(Dense(X), maximum.null)] = np.nan
+    if maximum.multipliers is not None:
         for edge in model.branch.etas:
-            eta[abs(eta - edge) <= ROUNDINGS_FROM_EDGE * model.rounding(maximum.beta)] = edge
+            model.snap(eta, maximum.beta, edge)
     return eta
 
 

@@ -1,6 +1,6 @@
 """A fit in words: what is unusual about it, and how it was found."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,11 +8,14 @@ from ..define.symbols import UNIT, Array
 from ..display import counted, listed, written
 from ..fit.directions import scoring
 from ..fit.loop import climb
-from ..fit.maximum import Maximum
-from ..fit.starts import Guess
-from ..fit.steps import full_step, valid
-from ..model.data import Data
-from .limits import aliased_columns
+from ..fit.steps import full_step
+from ..model.point import valid_point
+from ..search.maximum import Maximum
+from ..search.rank import aliased_columns
+from ..search.starts import Guess
+
+if TYPE_CHECKING:
+    from ..glm import GLM
 
 # Plain IRLS gets twenty times the steps that R allows it, and a tolerance near to R's own.
 IRLS_STEPS, IRLS_TOLERANCE = 500, 1e-10
@@ -29,7 +32,7 @@ POISSON_LIMIT = (
 )
 
 
-def title(model: Data) -> str:
+def title(model: "GLM") -> str:
     """The formula, family, link and size of a model."""
     rows = counted(len(model.core.y), "row")
     text = f"{model.family.name} family, {model.link.name} link, {rows}."
@@ -40,13 +43,13 @@ def title(model: Data) -> str:
     return text
 
 
-def aliasing_caution(model: Data, aliased: Array) -> str:
+def aliasing_caution(model: "GLM", aliased: Array) -> str:
     """Name the columns that were dropped."""
     dropped = listed(np.array(model.columns)[aliased])
     return f"Aliased with earlier columns, and so dropped: {dropped}."
 
 
-def separation_caution(model: Data, maximum: Maximum, coef: Array) -> str:
+def separation_caution(model: "GLM", maximum: Maximum, coef: Array) -> str:
     """Say that there is no finite maximum, and what becomes of each coefficient."""
     names = np.array(model.columns)
     cause = "separation" if model.family.means == UNIT else "a cell of zeros, say"
@@ -57,7 +60,7 @@ def separation_caution(model: Data, maximum: Maximum, coef: Array) -> str:
         f"No finite maximum exists ({cause}): the likelihood keeps rising along {ray} "
         f"that takes {rows} to the edge of the range."
     )
-    undetermined = np.isnan(coef) & ~aliased_columns(maximum)
+    undetermined = np.isnan(coef) & ~aliased_columns(maximum.null)
     if undetermined.any():
         text += f" The data then say nothing about {listed(names[undetermined])}."
     return text
@@ -112,10 +115,10 @@ def plain_irls(maximum: Maximum, scoring_rate: float) -> str:
     if scoring_rate >= 1:
         return f"Plain IRLS cannot converge here: each step multiplies its error by up to {rate}."
     best = maximum.point
-    start = valid(best.model, Guess(best.model).beta)
+    start = valid_point(best.model, Guess(best.model).beta)
     if start is None:
         return "Plain IRLS would fail at once, since its first step gives an invalid mean."
-    end, trace = climb(start, scoring, full_step, IRLS_STEPS, IRLS_TOLERANCE, watch=False)
+    end, trace = climb(start, scoring, full_step, IRLS_STEPS, IRLS_TOLERANCE, record_signs=False)
     if trace.converged and abs(end.loglik - best.loglik) <= SAME_MAXIMUM * best.scale + best.noise:
         steps = counted(len(trace.steps) + 1, "step")  # making the start is its first step
         return f"Plain IRLS would converge too, in {steps} (its local rate is {rate})."

@@ -18,9 +18,9 @@ from ..define.families import Family, known_families, negative_binomial
 from ..define.formulas import derived
 from ..define.symbols import Array
 from ..display import progress
-from ..fit.maximum import NoMaximum
-from ..fit.search import maximise
 from ..model.model import Model
+from ..search.maximise import maximise
+from ..search.maximum import NoMaximum
 from .likelihood import full_loglik
 from .prediction import means
 

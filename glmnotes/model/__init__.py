@@ -1,1 +1,1 @@
-"""Checked data, and the score and information at a point."""
+"""A model, and its log-likelihood, score and information at a point. Start at point.py."""

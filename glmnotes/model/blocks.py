@@ -1,79 +1,119 @@
-"""Linear algebra on a tall design matrix, a cache-sized block of rows at a time."""
+"""Work on tall arrays a block of rows at a time, on several threads.
+
+This is plumbing behind the products of `design.py`. It changes their speed and not their meaning.
+"""
 
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, reduce
-from operator import add
-from typing import Any
+from math import ceil
+from threading import Lock
 
 import numpy as np
 
 from ..define.symbols import Array, T
 
-quietly = np.errstate(all="ignore")  # overflow is expected at a bad trial, and is checked for
+#: A decorator that switches NumPy's warnings off. Overflow is expected at a bad trial step, and
+#: the code looks for it in the results.
+quietly = np.errstate(all="ignore")
+
+ALL = slice(None)
+SMALL = 50_000  # entries. So few fit in the cache, cost nothing to copy and do not repay a thread
+BLOCK_ENTRIES = 2**19  # 4 MB of floats, which stay in the cache while they are worked on
+FEWEST_ROWS = 4096  # in a block, so that Python's overhead stays small beside the arithmetic
+MOST_ROWS = 32_768  # in a block, so that the temporary vectors of a formula stay in the cache too
 
 
 def over_blocks(work: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
-    """Do `work` on each block of rows. The results keep their order, so sums are repeatable."""
+    """Do `work` on each block of the rows of an array of this shape.
+
+    The blocks and the order of the results do not depend on the number of threads, so neither
+    do sums of the results.
+    """
     n, p = shape
-    most = min(32768, max(4096, 2**19 // (p or 1)))
-    if n <= most:
-        return [work(slice(None))]
-    size = -(-n // (2 * (1 + n // (2 * most))))  # an even number of equal blocks
-    blocks = [slice(start, start + size) for start in range(0, n, size)]
-    blas, pool, count = _threads(os.getpid())
+    longest = min(MOST_ROWS, max(FEWEST_ROWS, BLOCK_ENTRIES // max(p, 1)))
+    if n <= longest:
+        return [work(ALL)]
+    count = 2 * ceil(n / (2 * longest))  # even, so that two threads have equal shares
+    length = ceil(n / count)
+    blocks = [slice(start, start + length) for start in range(0, n, length)]
 
-    @quietly
-    def share(k: int) -> list[T]:
-        return list(map(work, blocks[k * len(blocks) // count : (k + 1) * len(blocks) // count]))
+    with _threads(os.getpid()) as threads:
+        each = ceil(len(blocks) / threads.count)
 
-    with blas.limit(limits=1):  # while our threads share out the rows, BLAS's would only compete
-        others = pool.map(share, range(1, count))
-        return sum(others, share(0))
+        @quietly
+        def share(first: int) -> list[T]:
+            return [work(rows) for rows in blocks[first : first + each]]
 
-
-def by_row(work: Callable[[slice], Array], X: Array) -> Array:
-    """Join the blocks of something that has one value a row."""
-    return np.concatenate(over_blocks(work, X.shape))
+        others = threads.pool.map(share, range(each, len(blocks), each))
+        return sum(others, start=share(0))
 
 
-@cache
-def _threads(process: int) -> tuple[Any, ThreadPoolExecutor, int]:
-    """As many threads as BLAS was allowed. A forked process needs its own."""
-    from threadpoolctl import ThreadpoolController
-
-    blas = ThreadpoolController().select(user_api="blas")
-    count = max((info["num_threads"] for info in blas.info()), default=1)
-    return blas, ThreadPoolExecutor(count), count
-
-
-def one_blas_thread(shape: tuple[int, ...]) -> AbstractContextManager[Any]:
-    """Keep BLAS's threads asleep through a large fit: woken between passes, they spin."""
-    return (
-        _threads(os.getpid())[0].limit(limits=1) if shape[0] * shape[1] > 20000 else nullcontext()
-    )
+def by_row(work: Callable[[slice], Array], count: int, n: int) -> Array:
+    """Join the blocks of `count` vectors that each have one value for each of n rows."""
+    if n <= MOST_ROWS:
+        return work(ALL)
+    vectors = np.empty((count, n))
+    over_blocks(lambda rows: np.copyto(vectors[:, rows], work(rows)), (n, count))
+    return vectors
 
 
-def combine(weights: Array, X: Array) -> Array:
-    """The sum over rows of weight * x. Unlike `@`, these calls let other threads run."""
-    return np.dot(weights, X) if X.flags.forc else np.einsum("i,ij->j", weights, X)
+def absolute_sums(vectors: Array) -> list[float]:
+    """The sum of the absolute values in each of several long vectors."""
+    count, n = vectors.shape
+    if n <= MOST_ROWS:
+        sums = np.add.reduce(abs(vectors), axis=1)
+    else:
+        sums = sum(over_blocks(lambda rows: abs(vectors[:, rows]).sum(axis=1), (n, count)))
+    return list(sums.tolist())
 
 
-def gram(X: Array, weights: Array) -> Array:
-    """The sum over rows of weight * x * x.T."""
+def one_blas_thread(shape: tuple[int, ...]) -> AbstractContextManager[object]:
+    """Keep BLAS's own threads asleep through a long computation on an array of this shape.
 
-    def block(rows: slice) -> Array:
-        w, part = weights[rows], X[rows].T
-        if len(w) > 500 and w.min() >= 0:  # as Z @ Z.T it takes half the arithmetic
-            Z = part * np.sqrt(w)
-            return np.dot(Z, Z.T)
-        return np.dot(part * w, part.T)
-
-    return reduce(add, over_blocks(block, X.shape))
+    Once woken they spin for a while, and so take the processors from the threads of `over_blocks`.
+    """
+    n, p = shape
+    return nullcontext() if n * p <= SMALL else _threads(os.getpid())
 
 
-def quadratic_forms(X: Array, matrix: Array) -> Array:
-    """x.T @ matrix @ x for each row x, with no n by n array."""
-    return by_row(lambda rows: np.einsum("ij,ij->i", X[rows] @ matrix, X[rows]), X)
+class _Threads:
+    """A context in which our threads stand in for those of BLAS.
+
+    BLAS's limit belongs to the whole process. So of several fits that run at once, the first to
+    enter reads the limit and lowers it to one, and the last to leave puts it back.
+    """
+
+    def __init__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        self.pool = ThreadPoolExecutor()  # it starts a thread only when one is needed
+        self.count = 1
+        self._blas = ThreadpoolController().select(user_api="blas")
+        self._lock = Lock()
+        self._users = 0
+
+    def __enter__(self) -> "_Threads":
+        with self._lock:
+            if self._users == 0:
+                self.count = min((blas["num_threads"] for blas in self._blas.info()), default=1)
+                self._limit = self._blas.limit(limits=1)
+            self._users += 1
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.restore_original_limits()
+
+
+_BY_PROCESS: dict[int, _Threads] = {}
+
+
+def _threads(process: int) -> _Threads:
+    """The threads of a process. A forked one needs its own."""
+    if process not in _BY_PROCESS:
+        _BY_PROCESS.setdefault(process, _Threads())  # if two fits race here, both get the first
+    return _BY_PROCESS[process]

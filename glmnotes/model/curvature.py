@@ -1,44 +1,116 @@
-"""Curvature matrices, decomposed so that the units of the columns do not matter."""
+"""A curvature matrix B, such as J or I: is it positive definite, and what is B⁻¹U?"""
+
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack  # loaded now, so that the limit on BLAS threads covers it
 
-from ..define.symbols import Array
+from ..define.symbols import Array, rational
+from .blocks import quietly
+from .errors import SingularMatrix
+
+#: The most that the variance inflation factors, Bⱼⱼ (B⁻¹)ⱼⱼ, may add up to. Inverting B loses
+#: about that factor in accuracy, so this leaves half of a float's sixteen digits.
+MOST_INFLATION = 1e8
+#: An eigenvalue below this share of the largest is rounding error, and counts as zero.
+ZERO_EIGENVALUE = 1e-14
+#: What `root` and `inverse` put in the place of a zero eigenvalue.
+TINY_EIGENVALUE = ZERO_EIGENVALUE / 10
+#: Up to this order, inverting a triangular matrix as a general one is quicker than halving it.
+SMALL_ORDER = 48
 
 
 class Curvature:
-    """A symmetric matrix, ready to invert: `vectors.T @ matrix @ vectors` is diag(`values`).
+    """A symmetric matrix, decomposed so that the units of the columns of X do not matter.
 
-    By Sylvester's law of inertia the values have the signs of the eigenvalues, smallest first.
-    Unlike the eigenvalues, they do not depend on the units of the columns.
+    Usually Cholesky's factorisation succeeds, which shows that B is positive definite and
+    inverts it. If it fails, or loses too many digits, the eigenvalues decide.
     """
 
-    def __init__(self, matrix: Array) -> None:
-        diagonal, p = matrix.diagonal(), len(matrix)
-        # Cholesky's method is quick, and usually enough. NumPy's wrapper would treble its cost.
-        factor, failed = lapack.dpotrf(matrix)
-        self.vectors: Array = lapack.dtrtri(factor, overwrite_c=True)[0] if p else matrix
-        # Past this variance inflation, forming the matrix has cost too many digits.
-        self.well_conditioned = not failed and sum(diagonal.dot(self.vectors**2).tolist()) < 1e8
-        self.values: Array | float = 1.0
-        self.signs, self.positive = (1,) * p, True
-        if not self.well_conditioned:
-            scale = np.sqrt(np.where(diagonal == 0, 1, abs(diagonal)))[:, None]
-            scaled = matrix / scale / scale.T
-            values, vectors = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0))
-            signs = np.sign(values) * (abs(values) > 1e-14 * abs(values).max())
-            # A value lost to rounding or underflow counts as tiny and positive.
-            self.vectors, self.values = vectors / scale, np.where(signs, values, 1e-15)
-            self.signs, self.positive = tuple(signs.astype(int).tolist()), bool(signs[0] > 0)
+    def __init__(self, matrix: Array, name: str = "curvature") -> None:
+        self.matrix = matrix
+        self.name = name
+        self._cholesky_root = _cholesky_root(matrix)
+        self.well_conditioned = self._cholesky_root is not None
+
+    @property
+    def signs(self) -> tuple[int, ...]:
+        """The signs of the eigenvalues, smallest first."""
+        return (1,) * len(self.matrix) if self.well_conditioned else self._eigen[0]
+
+    @property
+    def positive(self) -> bool:
+        """Is B positive definite?"""
+        return self.well_conditioned or self.signs[0] > 0
 
     def solve(self, vector: Array) -> Array:
-        """The inverse of the matrix, times a vector."""
-        return self.vectors.dot(vector.dot(self.vectors) / self.values)
+        """B⁻¹ times a vector. Raises SingularMatrix if B has no inverse."""
+        if not self.well_conditioned and 0 in self.signs:
+            raise SingularMatrix.of(self.name)
+        return self.solve_regularised(vector)
 
-    def root(self) -> Array:
-        """Coordinates in which the matrix is the identity, but for the signs of its values."""
-        return self.vectors / np.sqrt(np.abs(self.values))
+    def solve_regularised(self, vector: Array) -> Array:
+        """B⁻¹ times a vector, with any zero eigenvalue taken as tiny and positive."""
+        root = self.root()
+        coordinates = vector.dot(root)
+        if not self.well_conditioned:
+            coordinates[np.less(self.signs, 0)] *= -1
+        return root.dot(coordinates)
 
     def inverse(self) -> Array:
-        """The inverse of the matrix."""
-        return self.vectors / self.values @ self.vectors.T
+        """B⁻¹, with any zero eigenvalue taken as tiny and positive."""
+        root = self.root()
+        return root * np.where(np.less(self.signs, 0), -1, 1) @ root.T
+
+    def root(self) -> Array:
+        """R such that RᵀBR is diagonal, with entries ±1 in the order of `signs`."""
+        return self._eigen[1] if self._cholesky_root is None else self._cholesky_root
+
+    def shifted(self, tau: Any) -> "Curvature":
+        """B with tau added to every eigenvalue."""
+        identity = np.eye(len(self.matrix))
+        return Curvature(self.matrix + float(rational(tau)) * identity, "shifted information")
+
+    def clipped(self, delta: Any) -> "Curvature":
+        """B with each eigenvalue below delta raised to it."""
+        values, vectors = np.linalg.eigh(self.matrix)
+        raised = np.maximum(values, float(rational(delta)))
+        return Curvature(vectors * raised @ vectors.T, "clipped information")
+
+    @cached_property
+    @quietly
+    def _eigen(self) -> tuple[tuple[int, ...], Array]:
+        """The signs and the root, from the eigenvalues of B scaled to have ±1 on its diagonal.
+
+        By Sylvester's law of inertia, that scaling does not change their signs.
+        """
+        diagonal = abs(self.matrix.diagonal())
+        sizes = np.sqrt(np.where(diagonal == 0, 1, diagonal))[:, None]
+        scaled = self.matrix / sizes / sizes.T
+        values, vectors = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0))
+        zero = abs(values) <= ZERO_EIGENVALUE * abs(values).max()
+        signs = np.where(zero, 0, np.sign(values)).astype(int)
+        root = vectors / sizes / np.sqrt(np.where(zero, TINY_EIGENVALUE, abs(values)))
+        return tuple(signs.tolist()), root
+
+
+@quietly
+def _cholesky_root(matrix: Array) -> Array | None:
+    """L⁻ᵀ, where B = LLᵀ. None unless B is positive definite and well conditioned."""
+    try:
+        root = _triangular_inverse(np.linalg.cholesky(matrix).T)
+    except np.linalg.LinAlgError:
+        return None
+    inflation = matrix.diagonal().dot(root * root).sum()
+    return root if inflation < MOST_INFLATION else None
+
+
+def _triangular_inverse(upper: Array) -> Array:
+    """Invert by halves. NumPy has no routine for this, and a point should not need SciPy."""
+    if len(upper) <= SMALL_ORDER:
+        return np.linalg.inv(upper)
+    half = len(upper) // 2
+    first = _triangular_inverse(upper[:half, :half])
+    last = _triangular_inverse(upper[half:, half:])
+    corner = -first @ upper[:half, half:] @ last
+    return np.block([[first, corner], [np.zeros_like(corner.T), last]])

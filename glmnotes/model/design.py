@@ -9,12 +9,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..define.symbols import Array, T
-from .blocks import one_blas_thread, over_blocks
+from ..define.symbols import Array
+from .blocks import ALL, SMALL, one_blas_thread, over_blocks
 
 #: Some of the rows: a slice, their positions, or a mask.
 Selection: TypeAlias = slice | Array
-ALL = slice(None)
+
+SYMMETRIC_FROM = 500  # rows. With fewer, the square roots in `_gram` cost more than they save
 
 
 class Design(ABC):
@@ -74,8 +75,16 @@ class Design(ABC):
         spaced = slice(None, None, 1 + self.shape[0] // 1000)
         return np.asarray(abs(self.dense(spaced)).max(axis=0, initial=0))
 
-    def in_use(self) -> AbstractContextManager[object]:
-        """A context to put round any long computation with X, which makes it quicker."""
+    def counts_unlike(self, row: Array) -> Array:
+        """For each column, the number of rows that differ there from the given one."""
+        return _total(self.in_blocks(lambda block, _: np.count_nonzero(block != row, axis=0)))
+
+    def in_use(self, thorough: bool = True) -> AbstractContextManager[object]:
+        """A context to put round any long computation with X, which makes it quicker.
+
+        If X is the caller's array, entering checks that it has not changed: in every row if
+        `thorough`, and otherwise in a few thousand.
+        """
         return one_blas_thread(self.shape)
 
 
@@ -90,32 +99,28 @@ class Transposed:
 
 
 class Dense(Design):
-    """A design held as an ordinary array."""
-
-    # From this many rows, XᵀWX is quicker as ZᵀZ with Z = √W X, which halves the arithmetic.
-    SYMMETRIC_FROM = 500
+    """A design held as an ordinary array. A large one is multiplied in blocks, on threads."""
 
     def __init__(self, array: Array) -> None:
         self.array = array
         self.shape = array.shape[0], array.shape[1]
 
     def __matmul__(self, beta: Array) -> Array:
+        if self.array.size <= SMALL:
+            return self.array.dot(beta)
         product = np.empty((self.shape[0], *beta.shape[1:]))
         self.in_blocks(lambda block, rows: np.matmul(block, beta, out=product[rows]))
         return product
 
     def transposed_times(self, v: Array) -> Array:
-        return _total(self.in_blocks(lambda block, rows: _combination(block, v[rows])))
+        if self.array.size <= SMALL:
+            return v.dot(self.array)
+        return _total(self.in_blocks(lambda block, rows: combination(block, v[rows])))
 
     def gram(self, weights: Array) -> Array:
-        def product(block: Array, rows: slice) -> Array:
-            w = weights[rows]
-            if len(w) >= self.SYMMETRIC_FROM and w.min() >= 0:
-                Zt = block.T * np.sqrt(w)
-                return np.dot(Zt, Zt.T)
-            return np.dot(block.T * w, block)
-
-        return _total(self.in_blocks(product))
+        if self.array.size <= SMALL:
+            return _gram(self.array, weights)
+        return _total(self.in_blocks(lambda block, rows: _gram(block, weights[rows])))
 
     def rows(self, keep: Selection) -> "Dense":
         return Dense(self.dense(keep))
@@ -148,15 +153,22 @@ class Columns(Design):
     def dense(self, rows: Selection = ALL) -> Array:
         return self.design.dense(rows)[:, self.keep]
 
-    def in_use(self) -> AbstractContextManager[object]:
-        return self.design.in_use()
+    def in_use(self, thorough: bool = True) -> AbstractContextManager[object]:
+        return self.design.in_use(thorough)
 
 
-def _combination(block: Array, v: Array) -> Array:
+def combination(block: Array, v: Array) -> Array:
     """The sum of the rows, each times its entry of v. Unlike `@`, both let other threads run."""
     if block.flags.forc:
         return np.dot(v, block)
     return np.einsum("i,ij->j", v, block)  # np.dot would copy a block that has gaps
+
+
+def _gram(block: Array, w: Array) -> Array:
+    if len(w) >= SYMMETRIC_FROM and w.min() >= 0:
+        Zt = block.T * np.sqrt(w)
+        return np.dot(Zt, Zt.T)  # BLAS sees that this is symmetric, and does half the arithmetic
+    return np.dot(block.T * w, block)
 
 
 def _total(parts: list[Array]) -> Array:

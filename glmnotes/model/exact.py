@@ -1,32 +1,25 @@
-"""The same point as `Point`, in exact arithmetic."""
+"""The same point as `Point`, in exact arithmetic. It needs only SymPy and NumPy."""
 
-from functools import cached_property
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.matrices import dotprodsimp
 
-from ..define.symbols import rational
+from ..define.symbols import ETA, Y, rational
 from ..typeset import tex
+from .errors import InvalidMean, SingularMatrix
 from .model import Model
-from .point import InvalidMean, SingularMatrix, coefficients
+from .point import coefficients
 
 MOST_ENTRIES = 5000  # of X; beyond this, exact arithmetic takes minutes
-
-
-def exact_vector(values: Any, p: int, name: str) -> sp.Matrix:
-    """Read numbers and expressions as an exact column."""
-    return sp.Matrix([rational(value) for value in coefficients(values, p, name, object)])
-
-
-def tidy(expression: sp.Expr) -> sp.Expr:
-    """Factor an expression if that is quick. SymPy takes exp(617/5000) for a 617th power."""
-    powers = (
-        term.as_coeff_Mul()[0] for e in expression.atoms(sp.exp) for term in sp.Add.make_args(e.exp)
-    )
-    simple = all(abs(power.p) * power.q <= 12 for power in powers)
-    return sp.factor(expression) if simple and 0 < sp.count_ops(expression) < 150 else expression
+MOST_OPERATIONS = 150  # in an expression that `tidy` factors; a longer one would be slow
+MOST_DEGREE = 12  # likewise. SymPy takes exp(617/5000) for a 617th power of exp(1/5000)
+ZERO_DIGITS = 150  # a determinant that vanishes to so many digits is zero
 
 
 class ExactPoint:
@@ -36,81 +29,95 @@ class ExactPoint:
     """
 
     def __init__(self, model: Model, beta: sp.Matrix, dispersion: Any) -> None:
-        if model.X.size > MOST_ENTRIES:
+        n, p = model.X.shape
+        if n * p > MOST_ENTRIES:
             raise ValueError(f"exactly_at takes an X of at most {MOST_ENTRIES} entries; use at.")
-        self.model, self.beta, (n, p) = model, beta, model.X.shape
-        self.X = sp.Matrix(n, p, [rational(x) for x in model.X.flat])
+        self.model = model
+        self.beta = beta
+        self.X = sp.Matrix(n, p, [rational(x) for x in model.X.dense().flat])
         self.y = exact_vector(model.y, n, "y")
         self.weights = exact_vector(model.weights, n, "weights") / rational(dispersion)
         self.eta = self.X * beta + exact_vector(model.offset, n, "offset")
-        self.mean = self.eta.applyfunc(lambda eta: model.formulas.exact("mean", eta=eta))
-        (low, high), self._logliks = model.branch.etas, self.per_row("loglik")
-        for k in np.flatnonzero(model.weights):
-            eta, infinite = self.eta[k], self._logliks[k].has(sp.nan, sp.zoo, sp.oo, -sp.oo)
-            if eta.is_number and (infinite or not low <= eta <= high):
-                mean = float(self.mean[k]) if self.mean[k].is_real else np.nan
-                raise InvalidMean.at(model, k, float(eta), mean)
+        self._check_means()
 
-    def per_row(self, name: str) -> sp.Matrix:
-        """One of the model's formulas in every row, times the row's weight."""
-        rows = zip(self.weights, self.y, self.eta, strict=True)
-        return sp.Matrix([w and w * self.model.formulas.exact(name, y, eta) for w, y, eta in rows])
-
-    def _information(self, name: str) -> sp.Matrix:
-        if (weights := self.per_row(name)).has(sp.zoo, sp.nan):
-            raise SingularMatrix.of(f"{name} information", "infinite (a mean is on its edge)")
-        return (self.X.T * sp.diag(*weights) * self.X).applyfunc(tidy)
+    @cached_property
+    def mean(self) -> sp.Matrix:
+        return sp.Matrix([self._formula("mean", row) for row in range(len(self.y))])
 
     @cached_property
     def loglik(self) -> sp.Expr:
-        return sp.Add(*self._logliks)
+        return sp.Add(*self.per_row("loglik"))
 
     @cached_property
     def score(self) -> sp.Matrix:
+        """U = Xᵀs."""
         return (self.X.T * self.per_row("score")).applyfunc(tidy)
 
     @cached_property
     def observed(self) -> sp.Matrix:
+        """J = XᵀWX, with the observed weights on the diagonal of W."""
         return self._information("observed")
 
     @cached_property
     def expected(self) -> sp.Matrix:
+        """I = XᵀWX, with the expected weights on the diagonal of W."""
         return self._information("expected")
+
+    @property
+    def curvature(self) -> "ExactCurvature":
+        """J, ready to be inverted."""
+        return ExactCurvature(self.observed, "observed information")
+
+    @property
+    def expected_curvature(self) -> "ExactCurvature":
+        """I, ready to be inverted."""
+        return ExactCurvature(self.expected, "expected information")
 
     def slope(self, direction: Any) -> sp.Expr:
         """The derivative of the log-likelihood along a direction: score . direction."""
         return tidy(self.score.dot(exact_vector(direction, len(self.beta), "direction")))
 
-    def solve(self, matrix: sp.Matrix, name: str) -> sp.Matrix:
-        """The direction that a curvature matrix gives: its inverse times the score."""
-        with dotprodsimp(False):
-            determinant, adjugate = matrix.det(method="berkowitz"), matrix.adjugate()
-        # Proving that an expression is zero can take for ever; 150 digits at one point do not.
-        symbols = sorted(determinant.free_symbols, key=str)
-        probe = determinant.subs({x: sp.Rational(37, 101 + 2 * k) for k, x in enumerate(symbols)})
-        if probe.is_number and not probe.evalf(15, maxn=150).is_comparable or probe == 0:
-            raise SingularMatrix.of(name)
-        return (adjugate * self.score / determinant).applyfunc(tidy)
+    def per_row(self, name: str) -> sp.Matrix:
+        """One of the model's formulas in every row, times the row's weight."""
+        rows = enumerate(self.weights)
+        return sp.Matrix([0 if w == 0 else w * self._formula(name, row) for row, w in rows])
 
-    def identity(self) -> sp.Matrix:
-        """The identity matrix of the size of the information."""
-        return sp.eye(len(self.beta))
+    def _formula(self, name: str, row: int) -> sp.Expr:
+        y, formulas = self.y[row], self.model.formulas
+        # A response of 0 or 1 goes in first, to remove y log(mu) even where mu = 0.
+        general = _general(formulas, name, y if y in (0, 1) else Y)
+        return general.xreplace({Y: y, ETA: self.eta[row]})
 
-    def raised_to(self, floor: Any) -> sp.Matrix:
-        """The observed information, with each eigenvalue below the floor raised to it."""
-        p, J = len(self.beta), self.observed
-        simple = p <= 2 or J.is_diagonal()
-        if not simple and sum(sp.roots(J.charpoly(), cubics=False, quartics=False).values()) < p:
-            raise ValueError("These eigenvalues have no simple exact form; use at.")
-        vectors, values = self.observed.diagonalize()
-        raised = sp.diag(*[sp.Max(value, floor) for value in values.diagonal()])
-        return (vectors * raised * vectors.inv()).applyfunc(sp.simplify)
+    def _information(self, name: str) -> sp.Matrix:
+        weights = self.per_row(name)
+        if weights.has(sp.zoo, sp.nan):
+            raise SingularMatrix.infinite(f"{name} information")
+        return _gram(self.X, weights)
+
+    def _check_means(self) -> None:
+        """Raise InvalidMean if a row that counts is out of range, or on an end that repels it."""
+        low, high = self.model.branch.etas
+        if low == -np.inf and high == np.inf:
+            return
+        for row in np.flatnonzero(self.model.weights).tolist():
+            eta = self.eta[row]
+            if not eta.is_number or low < eta < high:
+                continue
+            on_end = low <= eta <= high
+            if on_end and not self._formula("loglik", row).has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+                continue
+            mean = self._formula("mean", row)
+            raise InvalidMean.at(
+                self.model, row, float(eta), float(mean if mean.is_real else sp.nan)
+            )
 
     def _shown(self) -> dict[str, Any]:
-        shown = {"U": self.score, "J": self.observed}
-        finite = not self.per_row("expected").has(sp.zoo, sp.nan)
-        shown["I"] = self.expected if finite else sp.oo
-        return {k: v[0] if getattr(v, "shape", 0) == (1, 1) else v for k, v in shown.items()}
+        try:
+            expected = self.expected
+        except SingularMatrix:
+            expected = sp.Matrix([sp.oo])
+        matrices = {"U": self.score, "J": self.observed, "I": expected}
+        return {name: m[0] if m.shape == (1, 1) else m for name, m in matrices.items()}
 
     def __repr__(self) -> str:
         return "\n".join(f"{name} = {value}" for name, value in self._shown().items())
@@ -118,3 +125,88 @@ class ExactPoint:
     def _repr_latex_(self) -> str:
         parts = (f"{name} = {tex(value)}" for name, value in self._shown().items())
         return "$$" + r",\qquad ".join(parts) + "$$"
+
+
+@dataclass(frozen=True)
+class ExactCurvature:
+    """A symmetric matrix B, with the methods of `Curvature` that the directions use."""
+
+    matrix: sp.Matrix
+    name: str
+
+    @property
+    def positive(self) -> bool:
+        """Is B positive definite?"""
+        answer = self.matrix.is_positive_definite
+        if answer is None:
+            raise ValueError(f"Whether the {self.name} is positive definite depends on symbols.")
+        return bool(answer)
+
+    def solve(self, vector: sp.Matrix) -> sp.Matrix:
+        """B⁻¹ times a vector. Raises SingularMatrix if B has no inverse."""
+        with dotprodsimp(False):
+            determinant = self.matrix.det(method="berkowitz")
+            adjugate = self.matrix.adjugate()
+        if _vanishes(determinant):
+            raise SingularMatrix.of(self.name)
+        return (adjugate * vector / determinant).applyfunc(tidy)
+
+    def shifted(self, tau: Any) -> "ExactCurvature":
+        """B with tau added to every eigenvalue."""
+        identity = sp.eye(self.matrix.rows)
+        return ExactCurvature(self.matrix + rational(tau) * identity, "shifted information")
+
+    def clipped(self, delta: Any) -> "ExactCurvature":
+        """B with each eigenvalue below delta raised to it."""
+        B = self.matrix
+        if B.rows > 2 and not B.is_diagonal():
+            simple_roots = sp.roots(B.charpoly(), cubics=False, quartics=False)
+            if sum(simple_roots.values()) < B.rows:
+                raise ValueError("These eigenvalues have no simple exact form; use at.")
+        vectors, values = B.diagonalize()
+        raised = sp.diag(*[sp.Max(value, rational(delta)) for value in values.diagonal()])
+        matrix = (vectors * raised * vectors.inv()).applyfunc(sp.simplify)
+        return ExactCurvature(matrix, "clipped information")
+
+
+def exact_vector(values: Any, p: int, name: str) -> sp.Matrix:
+    """Read numbers and expressions as an exact column."""
+    return sp.Matrix([rational(value) for value in coefficients(values, p, name, object)])
+
+
+def tidy(expression: sp.Expr) -> sp.Expr:
+    """Factor an expression if that is quick."""
+    if expression.is_Atom or 3 * len(expression.args) > MOST_OPERATIONS:
+        return expression  # a term takes some three operations, and counting them is slow too
+    for exponential in expression.atoms(sp.exp):
+        for term in sp.Add.make_args(exponential.exp):
+            power = term.as_coeff_Mul()[0]
+            if abs(power.p) * power.q > MOST_DEGREE:
+                return expression
+    return sp.factor(expression) if sp.count_ops(expression) < MOST_OPERATIONS else expression
+
+
+@cache
+def _general(formulas: Any, name: str, y: sp.Expr) -> sp.Expr:
+    return formulas.exact(name, y)
+
+
+def _gram(X: sp.Matrix, weights: sp.Matrix) -> sp.Matrix:
+    """XᵀWX, as a sum over the rows. Those that share a weight are added up first, as fractions."""
+    rows_with_weight = defaultdict(list)
+    for x, weight in zip(X.tolist(), weights, strict=True):
+        rows_with_weight[weight].append(x)
+    gram = sp.zeros(X.cols)
+    for j, k in combinations_with_replacement(range(X.cols), 2):
+        terms = [sum(x[j] * x[k] for x in rows) * w for w, rows in rows_with_weight.items()]
+        gram[j, k] = gram[k, j] = tidy(sp.Add(*terms))
+    return gram
+
+
+def _vanishes(expression: sp.Expr) -> bool:
+    """Is it zero? A proof can take for ever, so try many digits at one arbitrary point."""
+    symbols = sorted(expression.free_symbols, key=str)
+    value = expression.subs({x: sp.Rational(37, 101 + 2 * k) for k, x in enumerate(symbols)})
+    if value == 0:
+        return True
+    return bool(value.is_number and not value.evalf(15, maxn=ZERO_DIGITS).is_comparable)

@@ -1,9 +1,8 @@
 """A model whose data have been checked, and the facts about it that no coefficient changes."""
 
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite
+from math import inf, isfinite
 
 import numpy as np
 
@@ -11,97 +10,180 @@ from ..define.formulas import Formulas
 from ..define.links import Branch
 from ..define.symbols import Array, inside
 from .blocks import by_row, quietly
+from .design import Design, Selection
+
+#: The relative rounding error of a linear predictor: some fifty times that of one operation.
+ETA_ROUNDING = 1e-14
+#: A linear predictor within so many rounding errors of an edge is on it. A step aimed at an edge
+#: comes from solving equations, which multiplies the error.
+ON_EDGE = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Edge:
+    """A finite end of the range of η on which some rows can come to rest.
+
+    Most rows are kept off such an end by their own log-likelihood, which plunges there.
+    A zero count under the identity link is not: its mean can be exactly 0.
+    """
+
+    eta: float
+    inward: int  # +1 at the lower end and -1 at the upper
+    can_rest: Array  # a mask of the rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Formulas, data, and the branch of the link on which every linear predictor must lie."""
+    """The formulas of a family and link, the data, and the range in which every η must lie.
+
+    Most links have one `branch`, or range of η. The inverse link has one each side of its pole.
+    """
 
     formulas: Formulas
     branch: Branch
-    X: Array
+    X: Design
     y: Array
     weights: Array
     offset: Array
 
-    def rows(self, keep: Array) -> "Model":
+    def rows(self, keep: Selection) -> "Model":
         """The same model on some of the rows."""
-        arrays = (array[keep] for array in (self.X, self.y, self.weights, self.offset))
-        return Model(self.formulas, self.branch, *arrays)
+        X = self.X.rows(keep)
+        return replace(
+            self, X=X, y=self.y[keep], weights=self.weights[keep], offset=self.offset[keep]
+        )
 
-    def reweighted(self, factors: Array) -> "Model":
-        """The same model with its weights multiplied. It keeps its units and its edges."""
-        model = copy(self)
-        vars(model).update(weights=self.weights * factors, weighted=True)
-        return model
+    def reweighted(self, factors: Array | float) -> "Model":
+        """The same model with its weights multiplied."""
+        return replace(self, weights=self.weights * factors)
 
-    @cached_property
-    def weighted(self) -> bool:
-        """Is any weight other than 1?"""
-        return bool((self.weights != 1).any())
+    # What each row contributes
 
-    @cached_property
-    def centre(self) -> float:
-        """A valid mean on the scale of the data: their average, if that is valid."""
-        low, high = sorted(self.branch.means)
-        average = float(self.y.dot(self.weights) / self.weights.sum())
-        if low < average < high:
-            return average
-        size = float(abs(self.y).max(initial=0)) or 1.0
-        return float(inside((low, high), 0.5 if high - low < np.inf else size / (1 + size)))
-
-    @cached_property
-    def central_eta(self) -> float:
-        """The linear predictor of `centre`."""
-        return float(self.formulas.predictor(np.float64(self.centre)))
-
-    @cached_property
-    def unit(self) -> float:
-        """How large a linear predictor is, in this model's units. It is never zero."""
-        ends = [end for end in self.branch.means if abs(end) < np.inf]
-        other = (self.centre + ends[0]) / 2 if ends else abs(self.y).max(initial=0) or 1.0
-        return max(abs(self.central_eta), abs(float(self.formulas.predictor(np.float64(other)))))
-
-    @cached_property
-    def _column_sizes(self) -> tuple[Array, float]:
-        some = slice(None, None, 1 + len(self.y) // 1000)
-        offset = float(abs(self.offset[some]).max(initial=0))
-        return abs(self.X[some]).max(axis=0, initial=0), self.unit + offset
-
-    def rounding(self, beta: Array) -> float:
-        """A generous figure for the rounding error in a linear predictor."""
-        columns, rest = self._column_sizes
-        return 1e-14 * float(columns.dot(abs(beta)) + rest)
-
-    @cached_property
-    def edges(self) -> list[tuple[float, int, Array]]:
-        """Each finite end of the branch, the sign that points inward, and the rows it can hold.
-
-        Most rows are kept off an edge by their own log-likelihood, which plunges there.
-        A zero count under the identity link is not: it can come to rest on the edge.
-        """
-        found = []
-        for eta, inward in zip(self.branch.etas, (1, -1), strict=True):
-            if isfinite(eta):
-                there = np.full(len(self.y), float(eta))
-                loglik, score = self.formulas.evaluate(self.y, there, "loglik", "score")
-                if (can_rest := np.isfinite(loglik) & (inward * score < np.inf)).any():
-                    found.append((eta, inward, can_rest))
-        return found
-
-    def predictor(self, beta: Array, rows: slice = slice(None)) -> Array:
-        """The linear predictors. One within rounding of an edge is on it, for good or ill."""
-        eta: Array = self.X[rows] @ beta
-        eta += self.offset[rows]
-        for edge, _, _ in self.edges:
-            eta[abs(eta - edge) <= 30 * self.rounding(beta)] = edge
+    def predictor(self, beta: Array) -> Array:
+        """The linear predictors, η = Xβ + offset."""
+        eta = self.X @ beta
+        eta += self.offset
+        for edge in self.edges:
+            self.snap(eta, beta, edge.eta)
         return eta
+
+    def evaluate(self, eta: Array, *names: str) -> Array:
+        """The named formulas, such as "mean" or "score", in every row."""
+
+        def block(rows: slice) -> Array:
+            return self.formulas.evaluate(self.y[rows], eta[rows], *names)
+
+        return by_row(block, len(names), len(eta))
+
+    def weighted(self, eta: Array, *names: str) -> Array:
+        """The named formulas in every row, each times the row's weight."""
+
+        def block(rows: slice) -> Array:
+            values = self.formulas.evaluate(self.y[rows], eta[rows], *names)
+            values *= self.weights[rows]
+            return values
+
+        values = by_row(block, len(names), len(eta))
+        if len(self._deleted):
+            values[:, self._deleted] = 0  # even if the formula is infinite there
+        return values
+
+    def terms(self, eta: Array) -> Array:
+        """Each row's log-likelihood, its derivative in η, and minus its second derivative."""
+        terms = self.weighted(eta, "loglik", "score", "observed")
+        if self.edges:
+            # On an edge a derivative can be infinite. Such a row cannot move, so it is left out.
+            derivatives = terms[1:]
+            if not isfinite(derivatives.sum()):
+                derivatives[self.resting(eta) & ~np.isfinite(derivatives)] = 0
+        return terms
 
     @quietly
     def deviances(self, eta: Array) -> Array:
         """Each row's share of the deviance."""
 
         def block(rows: slice) -> Array:
-            return self.formulas.deviance(self.y[rows], eta[rows]) * self.weights[rows]
+            return (self.formulas.deviance(self.y[rows], eta[rows]) * self.weights[rows])[None]
 
-        return by_row(block, self.X)
+        return by_row(block, 1, len(eta))[0]
+
+    @cached_property
+    def _deleted(self) -> Array:
+        """The positions of the rows of weight zero, which count for nothing."""
+        return np.flatnonzero(self.weights == 0)
+
+    # The range of η, and its edges
+
+    def outside(self, eta: Array) -> Array:
+        """The positions of the rows that count whose linear predictor is out of range."""
+        low, high = self.branch.etas
+        if low == -inf and high == inf:
+            return self._deleted[:0]
+        rows = np.flatnonzero((eta < low) | (eta > high))
+        return rows[self.weights[rows] > 0]
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        """The ends of the range on which some row has a finite log-likelihood. Usually none."""
+        edges = []
+        for end, inward in zip(self.branch.etas, (1, -1), strict=True):
+            if isfinite(end):
+                loglik, score = self.evaluate(np.full(len(self.y), float(end)), "loglik", "score")
+                repelled = ~(inward * score < inf)
+                can_rest = np.isfinite(loglik) & ~repelled & (self.weights > 0)
+                if can_rest.any():
+                    edges.append(Edge(end, inward, can_rest))
+        return edges
+
+    def resting(self, eta: Array) -> Array:
+        """A mask of the rows that are on an edge."""
+        resting = np.zeros(len(eta), dtype=bool)
+        for edge in self.edges:
+            resting |= edge.can_rest & (eta == edge.eta)
+        return resting
+
+    def snap(self, eta: Array, beta: Array, end: float) -> None:
+        """Put each η that is within rounding of an end of the range exactly on it."""
+        tolerance = ON_EDGE * self.rounding(beta)
+        eta[(end - tolerance <= eta) & (eta <= end + tolerance)] = end
+
+    # Typical sizes, so that no tolerance depends on the units of y, of a column or of the link
+
+    @cached_property
+    def central_mean(self) -> float:
+        """A valid mean on the scale of the data: the average response, if that is valid."""
+        low, high = sorted(self.branch.means)
+        average = float(self.y.dot(self.weights) / self.weights.sum())
+        if low < average < high:
+            return average
+        if high - low < inf:
+            return (low + high) / 2
+        return float(inside((low, high), self._largest_response / (1 + self._largest_response)))
+
+    @cached_property
+    def central_eta(self) -> float:
+        """The linear predictor of the central mean."""
+        return float(self.formulas.predictor(np.float64(self.central_mean)))
+
+    @cached_property
+    def unit(self) -> float:
+        """A typical size for a linear predictor.
+
+        The central one could be zero by chance, so that of a second valid mean is consulted too.
+        """
+        finite_ends = [end for end in self.branch.means if isfinite(end)]
+        second = (self.central_mean + finite_ends[0]) / 2 if finite_ends else self._largest_response
+        second_eta = float(self.formulas.predictor(np.float64(second)))
+        return max(abs(self.central_eta), abs(second_eta))
+
+    def rounding(self, beta: Array) -> float:
+        """A generous figure for the rounding error in a linear predictor."""
+        return ETA_ROUNDING * (float(self.X.column_sizes.dot(abs(beta))) + self._fixed_size)
+
+    @cached_property
+    def _fixed_size(self) -> float:
+        return self.unit + float(max(self.offset.max(initial=0), -self.offset.min(initial=0)))
+
+    @cached_property
+    def _largest_response(self) -> float:
+        return float(abs(self.y).max(initial=0, where=self.weights > 0)) or 1.0

@@ -8,7 +8,8 @@ import numpy as np
 from ..define.families import Family
 from ..define.symbols import UNIT, Array
 from ..display import listed
-from ..model.blocks import over_blocks
+from ..model.borrowed import Borrowed, held
+from ..model.design import Design
 
 MOST_COLUMNS, MOST_ENTRIES = 2000, 10**9
 LARGEST = 1e100  # of an entry of X, so that the information does not overflow
@@ -101,7 +102,7 @@ class Rows:
         return vector if len(vector) == self.count else np.broadcast_to(vector, self.count)
 
 
-def design(X: Any, *vectors: Any) -> tuple[Array, Rows, list[Any] | None]:
+def design(X: Any, *vectors: Any) -> tuple[Design, Rows, list[Any] | None]:
     """Read the design matrix, its rows and its column names."""
     if hasattr(X, "shape") and len(X.shape) == 2:
         check_size(*X.shape)
@@ -118,17 +119,15 @@ def design(X: Any, *vectors: Any) -> tuple[Array, Rows, list[Any] | None]:
     names = list(X.columns) if hasattr(X, "columns") else None
     if names and len(set(names)) < len(names):
         raise ValueError("Two columns of X have the same name. Rename one.")
-    # One quick pass over X; only a failure looks at every entry.
-    squares = over_blocks(
-        lambda at: float(np.einsum("ij,ij->", matrix[at], matrix[at])), matrix.shape
-    )
-    fine = sum(squares) < LARGEST**2
-    for j in range(0 if fine else matrix.shape[1]):
-        name, rule = f"Column {names[j] if names else j} of X", "Correct or remove that row."
-        rows.refuse(~np.isfinite(matrix[:, j]), name, matrix[:, j], rule)
-        rows.refuse(abs(matrix[:, j]) > LARGEST, name, matrix[:, j], "Rescale it below 1e100.")
-    # A small X is copied, so that the caller may reuse it. A large one is only ever read.
-    return (matrix.copy(order="F") if matrix.size <= 50_000 else matrix), rows, names
+    kept = held(matrix)
+    # A large X has a checksum, which shows a wild entry too, so only then is every entry looked at.
+    summary = kept.checksum if isinstance(kept, Borrowed) else matrix
+    if not abs(summary).max(initial=0) < LARGEST / 2:
+        for j, column in enumerate(matrix.T):
+            name = f"Column {names[j] if names else j} of X"
+            rows.refuse(~np.isfinite(column), name, column, "Correct or remove that row.")
+            rows.refuse(abs(column) > LARGEST, name, column, "Rescale it below 1e100.")
+    return kept, rows, names
 
 
 def _coded(y: Any, family: Family) -> tuple[Any, Any]:

@@ -2,32 +2,17 @@
 
 from collections.abc import Iterator
 from itertools import cycle, islice
-from typing import NamedTuple
 
 import numpy as np
 
 from ..define.symbols import Array
-from ..model.blocks import gram, quadratic_forms
+from ..fit.loop import climb
+from ..fit.steps import armijo
 from ..model.curvature import Curvature
-from ..model.point import Point
+from ..model.point import Point, valid_point
+from .ascent import Climb, ascend, uphill
 from .edges import stiffened
-from .loop import Trace, climb
-from .rays import Ray, rising_ray
-from .safeguards import safeguarded
-from .steps import armijo, valid
-
-
-class End(NamedTuple):
-    """Where a climb ended, and the ray that it was following if one has been found."""
-
-    point: Point
-    trace: Trace
-    ray: Ray | None = None
-
-
-def ascend(point: Point, steps: int = 20, tolerance: float = 1e-18) -> End:
-    """A safeguarded climb. One that needs more than 20 steps is suspected of following a ray."""
-    return End(*climb(point, safeguarded, armijo, steps, tolerance))
+from .rays import rising_ray
 
 
 class Influence:
@@ -36,7 +21,7 @@ class Influence:
     def __init__(self, point: Point) -> None:
         def hat(weights: Array) -> Array:
             X = point.model.X
-            return weights * quadratic_forms(X, Curvature(gram(X, weights)).inverse())
+            return weights * X.quadratic_forms(Curvature(X.gram(weights)).inverse())
 
         self.point, misfit = point, point.model.deviances(point.eta)
         self.misfit = np.where(misfit < np.inf, misfit, 0)
@@ -71,7 +56,7 @@ class Influence:
             yield np.where(spurned > np.sort(spurned)[(len(spurned) - 1) // 2], 1e-6, 1)
         yield 1e-3 + (self.remoteness / self.remoteness.max()) ** 4
         yield np.where(self.point.observed_weights < 0, 30, 1)
-        X, by_row, by_slice = self.point.model.X, *map(np.random.default_rng, (0, 1))
+        X, by_row, by_slice = self.point.model.X.dense(), *map(np.random.default_rng, (0, 1))
         for worst, strongest in zip(cycle(_tiers(self.misfit)), cycle(_tiers(self.leverage))):
             yield np.where(worst, 1e3, 1)
             yield np.where(strongest, 1e-6, 1)
@@ -94,13 +79,13 @@ def tie(point: Point) -> float:
     return 10 * point.noise + 1e-9 * min(point.scale, abs(point.loglik))
 
 
-def summits(start: Point, tolerance: float = 1e-18) -> list[End]:
+def local_maxima(start: Point, tolerance: float = 1e-18) -> list[Climb]:
     """The distinct ends of climbs from one start or, if it can matter, several; highest first."""
     model, ends = start.model, [ascend(start, tolerance=tolerance)]
     if model.formulas.concave or not start.beta.size:
         return ends
-    if not ends[0].trace.converged and (ray := rising_ray(ends[0].point)):
-        return [ends[0]._replace(ray=ray)]  # no finite point can rival it
+    if not ends[0].trace.converged and rising_ray(ends[0].point):
+        return ends  # no finite point can rival it
     for _ in range(5):  # search round the highest summit, and again if a higher one turns up
         top, influence = ends[0], Influence(ends[0].point)
         patience = 6 if top.trace.converged and influence.calm() else 30
@@ -116,7 +101,7 @@ def summits(start: Point, tolerance: float = 1e-18) -> list[End]:
     return ends
 
 
-def _excursion(top: End, factors: Array, tolerance: float) -> End | None:
+def _excursion(top: Climb, factors: Array, tolerance: float) -> Climb | None:
     """Climb away under other weights, and then under the true ones. None if that leads back."""
     home, model = top.point, top.point.model
     sound = top.trace.converged and not home.on_edge and home.curvature.positive
@@ -130,11 +115,11 @@ def _excursion(top: End, factors: Array, tolerance: float) -> End | None:
         return bool(miss @ home.observed @ miss <= 0.04 * gap @ home.observed @ gap)
 
     def direction(point: Point) -> Array:
-        return 0 * point.beta if returning(point) else safeguarded(point)
+        return 0 * point.beta if returning(point) else uphill(point)
 
-    away = valid(model.reweighted(factors), home.beta)
-    point = away and valid(model, ascend(away, 10, 1e-3).point.beta)
+    away = valid_point(model.reweighted(factors), home.beta)
+    point = away and valid_point(model, ascend(away, 10, 1e-3).point.beta)
     if point is None or returning(point):
         return None
-    end = End(*climb(point, direction, armijo, 80, tolerance))
+    end = Climb(*climb(point, direction, armijo, 80, tolerance))
     return None if returning(end.point) else end

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from ..define.symbols import Array
+from ..fit.trace import Trace
 from ..model.point import Point
-from .loop import Trace
+from .rank import ALIASED
 
 
 class NoMaximum(ValueError):
@@ -38,7 +39,7 @@ class Maximum:
         Columns are the directions that change no row at all: the aliasing.
     ray, runs
         The direction to infinity, and where it sends each linear predictor: -1, 0 or +1.
-    pushes
+    multipliers
         The KKT multipliers of the rows of `point`, at a boundary.
     rivals
         The log-likelihoods of lower local maxima that were seen.
@@ -51,14 +52,14 @@ class Maximum:
     null: Array
     ray: Array | None = None
     runs: Array | None = None
-    pushes: Array | None = None
+    multipliers: Array | None = None
     rivals: tuple[float, ...] = ()
 
     @property
     def verdict(self) -> Literal["interior", "boundary", "infinite"]:
         if self.ray is not None:
             return "infinite"
-        return "interior" if self.pushes is None else "boundary"
+        return "interior" if self.multipliers is None else "boundary"
 
     @property
     def beta(self) -> Array:
@@ -79,7 +80,8 @@ class Maximum:
         ray = self.ray
         if ray is not None:
             # A coefficient that the ray leaves alone must get a zero, not rounding error.
-            noise, ray = 1e-11 * np.linalg.norm(basis, axis=1) * np.linalg.norm(ray), basis @ ray
+            noise = ALIASED * np.linalg.norm(basis, axis=1) * np.linalg.norm(ray)
+            ray = basis @ ray
             ray = np.where(abs(ray) > noise, ray, 0)
         trace = self.trace.through(basis)
         return replace(self, trace=trace, basis=basis @ self.basis, null=null, ray=ray)

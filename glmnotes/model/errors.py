@@ -1,0 +1,45 @@
+"""The two ways in which a point can fail: an invalid mean, and a matrix with no inverse."""
+
+from typing import Any, Self
+
+from ..display import written
+from .model import Model
+
+
+class InvalidMean(ValueError):
+    """The coefficients give some row a mean that the model does not allow."""
+
+    row: int
+    why: str  # the message after the row, for a caller that knows the row by another name
+
+    @classmethod
+    def at(cls, model: Model, row: Any, eta: Any, mean: Any) -> Self:
+        """The error for a row, with the reason."""
+        lowest, highest = model.branch.etas
+        if lowest <= eta <= highest:
+            why = "where its log-likelihood or curvature is not finite"
+        else:
+            low, high = sorted(float(end) for end in model.branch.means)
+            family, link = model.formulas.family.name, model.formulas.link.name
+            why = (
+                f"but the {family} family with the {link} link needs means from {low:g} to "
+                f"{high:g}, and so linear predictors in {written(model.branch.etas)}"
+            )
+        why = f"has linear predictor {eta:.6g} and mean {mean:.6g}, {why}."
+        error = cls(f"Invalid mean: row {row} {why}")
+        error.row, error.why = row, why
+        return error
+
+
+class SingularMatrix(ValueError):
+    """A curvature matrix has no inverse, so the direction that needs it does not exist."""
+
+    @classmethod
+    def of(cls, name: str, fault: str = "singular") -> Self:
+        """The error for the matrix of this name."""
+        return cls(f"The {name} is {fault} at this point, so it gives no direction.")
+
+    @classmethod
+    def infinite(cls, name: str) -> Self:
+        """The error for a matrix with an infinite weight in it."""
+        return cls.of(name, "infinite (a mean is on its edge)")

@@ -1,0 +1,1 @@
+"""From a model to a checked maximum. Start reading at maximise.py."""

@@ -1,0 +1,48 @@
+"""The climb that the search uses everywhere: the book's safeguards, kept within the edges."""
+
+from typing import Any, NamedTuple
+
+from ..fit import directions
+from ..fit.loop import TOLERANCE, climb
+from ..fit.steps import armijo
+from ..fit.trace import Trace
+from ..model.errors import SingularMatrix
+from ..model.point import Point
+from .edges import within_edges
+
+#: Newton's method seldom needs more steps than this, unless it is following a ray.
+USUAL_STEPS = 20
+#: The most steps for a climb that is known to be difficult.
+MOST_STEPS = 100
+
+safeguarded = within_edges(directions.safeguarded)
+safeguarded.__doc__ = f"""{directions.safeguarded.__doc__}
+
+    If a mean is on the edge of its range, or would cross it, the direction runs along the edge.
+    """
+
+
+class Climb(NamedTuple):
+    """Where a climb ended, and how it got there."""
+
+    point: Point
+    trace: Trace
+
+
+def uphill(point: Point) -> Any:
+    """The safeguarded direction, even where weights have underflowed and left I singular."""
+    try:
+        return safeguarded(point)
+    except SingularMatrix:
+        return point.expected_curvature.solve_regularised(point.score)
+
+
+def ascend(point: Point, max_steps: int = USUAL_STEPS, tolerance: float = TOLERANCE) -> Climb:
+    """Climb from a point, by the safeguarded direction and Armijo's rule."""
+    return Climb(*climb(point, uphill, armijo, max_steps, tolerance))
+
+
+def continued(earlier: Climb, max_steps: int = USUAL_STEPS, tolerance: float = TOLERANCE) -> Climb:
+    """Climb on from the end of an earlier climb, keeping its steps."""
+    point, trace = ascend(earlier.point, max_steps, tolerance)
+    return Climb(point, trace.after(earlier.trace))

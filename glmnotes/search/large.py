@@ -1,0 +1,188 @@
+"""The route for many rows: fit a sample, and then correct that fit on all the rows.
+
+Forming XᵀWX costs as much as several passes over X. The sample's curvature is nearly as good,
+so BFGS steps that start from it need a pass each and no matrix. The information is formed from
+all the rows once, at the end, where it serves both the last check and the standard errors.
+"""
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..fit.loop import TOLERANCE, climb
+from ..fit.steps import armijo
+from ..fit.trace import Trace
+from ..model.model import Model
+from ..model.point import Point, valid_point
+from .ascent import Climb, continued
+from .rank import ALIASED
+from .rivals import Influence, local_maxima
+from .starts import Guess
+
+# The sample has at least so many rows, so many for each column, and so large a share of all.
+LEAST_ROWS = 1500
+ROWS_PER_COLUMN = 50  # its curvature is then right to about 2 / √50, or 30%
+LEAST_SHARE = 1 / 40  # it then costs less than one pass, and puts the start within √40 errors
+MOST_SHARE = 1 / 4  # beyond which it saves nothing
+
+#: A response is extreme at so many mean absolute deviations from the median.
+EXTREME = 20
+#: A column is rare if fewer sampled rows than this differ from its usual value.
+RARE = 25
+#: The usual value of a column is its median in so many rows.
+MEDIAN_OF = 9
+
+#: The fit stops when its mean squared error, in standard errors, is this: 1e-5 of one.
+SQUARED_ERROR = 1e-10
+#: The sample has misled if all the rows promise a gain of so many times its `scale`.
+WILD = 100
+#: BFGS gives way to the true curvature if a step fails to cut the slope by this factor,
+PROGRESS = 5
+#: and to Newton's method after this many steps.
+BFGS_STEPS = 12
+
+#: Where the likelihood is not concave: how many of the sample's maxima are followed up,
+RIVALS_FOLLOWED = 3
+#: the tolerance that tells them apart,
+RIVAL_TOLERANCE = 1e-9
+#: and the influence of one row beyond which a sample that lacks it could lack a maximum.
+MOST_INFLUENCE = 0.05
+
+
+def from_sample(model: Model) -> list[Climb]:
+    """The ends of climbs on all the rows, highest first; none if this route does not apply."""
+    sample = weighted_sample(model)
+    if sample is None:
+        return []
+    guess = Guess(sample)
+    if not guess.curvature.well_conditioned:
+        return []
+    # The sample need only get within half of its own standard errors.
+    rows, p = sample.X.shape
+    tolerance = p / rows / 4 if model.formulas.concave else RIVAL_TOLERANCE
+
+    ends = []
+    for rough in local_maxima(guess.start(), tolerance)[:RIVALS_FOLLOWED]:
+        end = _corrected(model, rough.point) if rough.trace.converged else None
+        if end is None:
+            break
+        ends.append(end)
+    if ends and not model.formulas.concave:
+        influence = Influence(ends[0].point)
+        if max(influence.sway, influence.leverage.max()) > MOST_INFLUENCE:
+            return []
+    return sorted(ends, key=lambda end: -end.point.loglik)
+
+
+def _corrected(model: Model, rough: Point) -> Climb | None:
+    """Climb on all the rows from a maximum of the sample, unless it goes wild in the others."""
+    point = valid_point(model, rough.beta)
+    if point is None:
+        return None
+    if not abs(point.slope(rough.curvature.solve_regularised(point.score))) < WILD * rough.scale:
+        return None
+    tolerance = _tolerance(model, rough)
+    trace = Trace((), point.beta, point.loglik, "unfinished")
+    if rough.curvature.well_conditioned and not model.edges:
+        bfgs = BFGS(rough.curvature.inverse())
+        point, trace = climb(point, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)
+
+    # BFGS's slope is only an estimate, so the information of all the rows has the last word.
+    if trace.converged and point.concave:
+        slope = point.slope(point.expected_curvature.solve_regularised(point.score))
+        if slope <= 4 * tolerance * point.scale:  # within twice the error that was aimed at
+            return Climb(point, trace)
+    return continued(Climb(point, trace), tolerance=tolerance)
+
+
+def _tolerance(model: Model, rough: Point) -> float:
+    """The loop's tolerance that gives SQUARED_ERROR. Near an edge, only the full one is safe."""
+    if model.edges:
+        return TOLERANCE
+    n, p = model.X.shape
+    # The slope is about φ times the sum of the squared errors, and the scale is about n φ.
+    tolerance = SQUARED_ERROR * p / n
+    known = model.formulas.family.dispersion
+    if known and rough.scale > 10 * n * known:
+        # The standard errors will come from a φ that is far below the scatter of the responses.
+        tolerance *= 10 * n * known / rough.scale
+    return max(tolerance, TOLERANCE)
+
+
+class BFGS:
+    """Directions from an inverse curvature that each change in the score corrects.
+
+    See Nocedal and Wright, Numerical Optimization, second edition, section 6.1.
+    """
+
+    def __init__(self, inverse: Array) -> None:
+        self.inverse = inverse
+        self._last: tuple[Array, Array, float] | None = None  # β, U and the slope
+
+    def __call__(self, point: Point) -> Array:
+        if self._last is not None:
+            beta, score, slope = self._last
+            self._update(point.beta - beta, score - point.score)
+            slow = point.slope(self.inverse @ point.score) > slope / PROGRESS
+            if slow and point.curvature.positive:
+                self.inverse = point.curvature.inverse()
+        direction: Array = self.inverse @ point.score
+        self._last = point.beta, point.score, point.slope(direction)
+        return direction
+
+    def _update(self, step: Array, fall: Array) -> None:
+        """Change the inverse as little as possible, so that it maps the fall in U to the step."""
+        curvature = step @ fall
+        if curvature > 0:  # otherwise the inverse would not stay positive definite
+            predicted = self.inverse @ fall
+            v = (step * (1 + fall @ predicted / curvature) / 2 - predicted) / curvature
+            self.inverse = self.inverse + np.outer(step, v) + np.outer(v, step)
+
+
+def weighted_sample(model: Model) -> Model | None:
+    """A sample with nearly the model's maximum and curvature, or None if it would save no time."""
+    n, p = model.X.shape
+    size = max(LEAST_ROWS, ROWS_PER_COLUMN * p, int(LEAST_SHARE * n))
+    least_squares = model.formulas.observed.is_number  # one step solves it from anywhere
+    if size > MOST_SHARE * n or least_squares:
+        return None
+    # Draw one row from each run of `stride`, which suits sorted data and shuffled data alike.
+    stride = n // size
+    drawn = np.arange(0, n - stride + 1, stride)
+    drawn += np.random.default_rng(0).integers(stride, size=len(drawn))
+    sample = model.rows(drawn)
+
+    # A sample all but misses a rare event, a huge response or a rare level, so keep every one.
+    unusual = _extreme_responses(model, sample) | _rare_rows(model, sample)
+    if not unusual.any():
+        return sample.reweighted(stride)
+    keep = np.r_[drawn[~unusual[drawn]], np.flatnonzero(unusual)]
+    if len(keep) > 2 * MOST_SHARE * n:
+        return None
+    return model.rows(keep).reweighted(np.where(unusual[keep], 1, stride))
+
+
+def _extreme_responses(model: Model, sample: Model) -> Array:
+    usual = _usual(sample.y[:: 1 + len(sample.y) // MEDIAN_OF])
+    reach = EXTREME * abs(sample.y - usual).mean()
+    return np.asarray((model.y > usual + reach) | (model.y < usual - reach))
+
+
+def _rare_rows(model: Model, sample: Model) -> Array:
+    """Which rows depart from the usual value of a column that seldom does?"""
+    n, p = model.X.shape
+    usual = _usual(sample.X.dense(slice(None, None, 1 + len(sample.y) // MEDIAN_OF)))
+    counts = sample.X.counts_unlike(usual)
+    rare = counts < RARE
+    intercept = np.flatnonzero((usual == 1) & (counts == 0))[:1]
+    rare[intercept] = False
+    if not rare.any():
+        return np.zeros(n, dtype=bool)
+    # One product looks at all those columns: irrational multiples of them will not cancel.
+    mixture = rare * np.sqrt(np.arange(2, p + 2))
+    expected = usual @ mixture
+    return np.asarray(abs(model.X @ mixture - expected) > ALIASED * abs(expected))
+
+
+def _usual(values: Array) -> Array:
+    """A median of each column that is one of its values."""
+    return np.asarray(np.sort(values, axis=0)[len(values) // 2])

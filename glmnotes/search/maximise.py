@@ -1,0 +1,84 @@
+"""The search for a maximum: choose starts, climb from them, and check the highest end."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..model.model import Model
+from ..model.point import valid_point
+from .ascent import Climb, ascend, continued
+from .large import from_sample
+from .maximum import Maximum, NoMaximum
+from .rank import aliased_columns, independent_basis, plain_aliasing
+from .rays import Ray
+from .rivals import local_maxima, tie
+from .starts import Guess
+from .verdict import checked, settle
+
+#: The square of a greater change of coordinates would overflow, and a variance with it.
+LARGEST_BASIS = 1e150
+
+
+def maximise_on_branches(model: Model) -> tuple[Model, Maximum]:
+    """The highest maximum on any branch of the link, and the model on that branch."""
+    found: list[tuple[Model, Maximum]] = []
+    failures = []
+    for branch in model.formulas.branches:
+        side = model if branch is model.branch else replace(model, branch=branch)
+        if any(model.deviances(best.eta).sum() <= _least_deviance(side) for _, best in found):
+            continue  # too many responses lie on the other side of the pole
+        try:
+            found.append((side, maximise(side)))
+        except NoMaximum as error:
+            failures.append(error)
+    if not found:
+        raise failures[0]
+    return max(found, key=lambda pair: pair[1].loglik)
+
+
+def _least_deviance(model: Model) -> float:
+    """A bound on the deviance: each mean as near to its response as the branch allows."""
+    nearest = model.y.clip(*sorted(model.branch.means))
+    return float(model.deviances(model.formulas.predictor(nearest)).sum())
+
+
+def maximise(model: Model, start: Array | None = None) -> Maximum:
+    """Find the maximum on the model's branch. A valid `start` saves time, and skips rivals."""
+    if start is not None and (point := valid_point(model, start)):
+        return _best([ascend(point)])
+    if ends := from_sample(model):
+        return _best(ends)
+    guess = Guess(model)
+    if guess.curvature.well_conditioned:
+        return _best(local_maxima(guess.start()))
+
+    # Some columns are aliased, or nearly so. Often it is enough to drop the aliased ones.
+    null = plain_aliasing(model.X)
+    if null is not None and null.size:
+        kept = ~aliased_columns(null)
+        maximum = maximise(replace(model, X=model.X.columns(kept)))
+        basis = np.eye(len(kept))[:, kept]
+        if not maximum.null.size:
+            return maximum.through(basis, null)
+
+    # Otherwise fit orthogonal columns that span the same models.
+    basis, null = independent_basis(model.X)
+    if abs(basis).max(initial=0) > LARGEST_BASIS:
+        raise ValueError("A column of X is so small that its variance would overflow. Rescale it.")
+    orthogonal = replace(model, X=model.X.transformed(basis))
+    return _best(local_maxima(Guess(orthogonal).start())).through(basis, null)
+
+
+def _best(ends: list[Climb]) -> Maximum:
+    """The maximum at, or beyond, the first and highest end. The others may be its rivals."""
+    highest, *others = ends
+    if others:  # it may have been climbed to a looser tolerance
+        highest = continued(highest)
+    best = settle(highest)
+    if isinstance(best, Ray):
+        model = highest.point.model
+        best = best.limit(model, maximise(model.rows(best.runs == 0)), highest.trace)
+    lower = [end for end in others if end.point.loglik < best.loglik - tie(end.point)]
+    rivals = tuple(end.point.loglik for end in lower if checked(end))
+    return replace(best, rivals=rivals) if rivals else best

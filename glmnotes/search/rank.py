@@ -1,0 +1,136 @@
+"""Which directions of coefficient space the rows of a design can tell apart."""
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..model.curvature import MOST_INFLATION, Curvature
+from ..model.design import Design
+
+#: A sum is zero if it is this small beside its terms. So a column is aliased if it lies this
+#: close, relative to its length, to the earlier ones. R's `glm` uses the same figure.
+ALIASED = 1e-11
+#: The rounding error that QR leaves in a combination of columns, relative to its terms.
+QR_ROUNDING = 1e-13
+#: A share in a relation that is smaller than this may be the normal equations' rounding error.
+GRAM_ROUNDING = 1e-7
+
+
+def moves(X: Design, directions: Array) -> Array:
+    """Which rows does some column of `directions` change, by more than rounding error?"""
+
+    def changed(block: Array, _: slice) -> Array:
+        rounding = ALIASED * (abs(block) @ abs(directions))
+        return np.asarray((abs(block @ directions) > rounding).any(axis=1))
+
+    return np.concatenate(X.in_blocks(changed))
+
+
+def null_space(X: Design) -> Array:
+    """The directions that move no row: a column for each column of X that is aliased.
+
+    Each is 1 for its aliased column, and exactly 0 for later columns and for all that play no part.
+    """
+    null = plain_aliasing(X)
+    return independent_basis(X)[1] if null is None else null
+
+
+def aliased_columns(null: Array) -> Array:
+    """A mask of the aliased columns: the last that each relation among the columns involves."""
+    aliased = np.zeros(len(null), dtype=bool)
+    for relation in null.T:
+        aliased[np.flatnonzero(relation)[-1]] = True
+    return aliased
+
+
+def plain_aliasing(X: Design) -> Array | None:
+    """The null space from XᵀX, which is quick and needs no dense rows; None if that is unsure.
+
+    It is sure when each column is either far from the earlier ones or exactly a combination of
+    them, as with the dummies of factors.
+    """
+    n, p = X.shape
+    gram = X.gram(np.ones(n))
+    lengths = np.sqrt(gram.diagonal())
+    empty = lengths == 0
+    if empty.any() and (X @ np.where(empty, np.sqrt(np.arange(2, p + 2)), 0)).any():
+        return None  # the squares of a tiny column have underflowed
+    lengths[empty] = 1
+    gram = gram / lengths / lengths[:, None]
+
+    kept = _independent(gram)
+    curvature = Curvature(gram[np.ix_(kept, kept)])
+    if not curvature.well_conditioned:
+        return None
+    inverse = curvature.inverse()
+    null = np.eye(p)[:, ~kept]
+    for relation, j in zip(null.T, np.flatnonzero(~kept), strict=True):
+        used = np.flatnonzero(kept)[abs(inverse @ gram[kept, j]) > GRAM_ROUNDING]
+        used = used[used < j]
+        relation[used] = -np.linalg.solve(gram[np.ix_(used, used)], gram[used, j])
+
+    # XᵀX has lost half the digits, so try the relations on X itself, all at once.
+    mixture = null @ np.sqrt(np.arange(2, null.shape[1] + 2))
+    if mixture.any() and np.linalg.norm(X @ (mixture / lengths)) > ALIASED:
+        return None
+    return np.asarray(null * lengths[~kept] / lengths[:, None])
+
+
+def _independent(gram: Array) -> Array:
+    """Which columns, of length 1, are far from the earlier ones? This is Cholesky's method."""
+    factor = np.zeros_like(gram)
+    for j in range(len(gram)):
+        rest = gram[j:, j] - factor[j:, :j] @ factor[j, :j]
+        if rest[0] > 1 / MOST_INFLATION:  # the squared distance from their span
+            factor[j:, j] = rest / np.sqrt(rest[0])
+    return factor.diagonal() > 0
+
+
+def independent_basis(X: Design, weights: Array | None = None) -> tuple[Array, Array]:
+    """Split the directions of coefficient space into those that X sees and those it does not.
+
+    Returns `basis`, such that X @ basis has orthogonal columns of mean square 1 (under the
+    weights), and the null space. Of aliased columns the later is dropped: its row of `basis` is
+    zero. With weights, X must have no aliased column; none is dropped for being nearly so.
+    """
+    R = _triangular_factor(X, weights)
+    p = X.shape[1]
+    lengths = np.hypot.reduce(R, axis=0, initial=0)
+    lengths[lengths == 0] = 1
+    R = R / lengths
+
+    # Gram-Schmidt on the columns of R, in order. Throughout, R @ basis is Q.
+    Q = np.empty((len(R), len(R)))
+    basis = np.zeros((p, len(R)))
+    rank = 0
+    relations = []
+    for j in range(p):
+        relation = np.zeros(p)  # the combination of columns that gives `residual`
+        relation[j] = 1
+        residual = R[:, j]
+        for _ in range(2):  # it loses orthogonality unless it is done twice
+            shares = residual @ Q[:, :rank]
+            residual = residual - Q[:, :rank] @ shares
+            relation -= basis[:, :rank] @ shares
+        distance = np.linalg.norm(residual)
+        # A difference of large columns, such as two timestamps, has their rounding error.
+        noise = max(ALIASED, QR_ROUNDING * abs(relation).sum()) if weights is None else 0
+        if rank < len(R) and distance > noise:
+            Q[:, rank] = residual / distance
+            basis[:, rank] = relation / distance
+            rank += 1
+            continue
+        # If the relation holds as well without some column, it owes that one to rounding.
+        used = (abs(relation) > noise * np.linalg.norm(basis, axis=1)) & (np.arange(p) < j)
+        if used.sum() < rank:
+            relation[:j] = 0
+            relation[used] = -np.linalg.lstsq(R[:, used], R[:, j])[0]
+        relations.append(relation * lengths[j] / lengths)
+    return basis[:, :rank] / lengths[:, None], np.reshape(relations, (p - rank, p)).T
+
+
+def _triangular_factor(X: Design, weights: Array | None) -> Array:
+    """R such that RᵀR is the weighted mean of xxᵀ, by QR of each block and then of all those."""
+    n = X.shape[0]
+    roots = np.ones(n) if weights is None else np.sqrt(weights / weights.mean())
+    factors = X.in_blocks(lambda block, rows: np.linalg.qr(block * roots[rows, None], mode="r"))
+    return np.asarray(np.linalg.qr(np.vstack(factors), mode="r") / np.sqrt(max(n, 1)))

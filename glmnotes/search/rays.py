@@ -1,0 +1,167 @@
+"""Rays: directions in which the likelihood rises for ever, so that it has no finite maximum.
+
+A ray sends the linear predictors of some rows to infinity and leaves the rest where they are.
+Whether there is one is a linear program (Konis, 2007, for separation in logistic regression).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..fit.trace import Trace
+from ..model.design import Design
+from ..model.model import Model
+from ..model.point import Point
+from .ascent import uphill
+from .maximum import Maximum
+from .programs import SLACK, optimum
+from .rank import independent_basis, moves, null_space
+
+#: A step in η below this share of the model's unit is no movement. On a ray it stays near 1.
+AT_REST = 1e-3
+#: With more columns than this, it pays to look for complete separation before any program.
+MANY_COLUMNS = 20
+#: So many rounding errors from zero, the sign of a linear predictor is beyond doubt.
+CLEAR = 1e3
+#: A row whose working weight has fallen to this share of the usual one no longer affects a step.
+FADED = 1e-12
+
+
+@dataclass(frozen=True)
+class Ray:
+    """A direction, and where it sends each linear predictor: -1, 0 or +1."""
+
+    direction: Array
+    runs: Array
+
+    def limit(self, model: Model, rest: Maximum, trace: Trace) -> Maximum:
+        """The supremum along this ray, given the maximum for the rows that it leaves alone."""
+        moving = model.rows(self.runs != 0)
+        limits = moving.evaluate(self.runs[self.runs != 0] * np.inf, "loglik")[0]
+        loglik = rest.loglik + float(np.nan_to_num(limits, posinf=np.inf) @ moving.weights)
+        direction, runs = self.direction, self.runs.copy()
+        if rest.ray is not None:
+            # The other rows have a ray of their own. Add too little of it to turn any row back.
+            slowest = abs(moving.X @ direction).min()
+            fastest = abs(moving.X @ rest.ray).max() or 1
+            direction = direction + rest.ray * slowest / (2 * fastest)
+            runs[runs == 0] = rest.runs
+        no_aliasing = rest.null[:, :0]
+        trace = replace(trace, outcome="ray")
+        return replace(rest, trace=trace, loglik=loglik, null=no_aliasing, ray=direction, runs=runs)
+
+
+def rising_ray(point: Point) -> Ray | None:
+    """A ray on which no row's likelihood falls: separation, or a cell of zeros."""
+    model = point.model
+    signs = _rising_signs(model)
+    if not signs.any():
+        return None
+    # Coefficients that already separate every row are proof enough.
+    if len(point.beta) > MANY_COLUMNS:
+        margins = signs * (model.X @ point.beta)
+        if (margins > CLEAR * model.rounding(point.beta)).all():
+            return Ray(point.beta, signs)
+    # The rows that the next step would still move are the likely ones, and make a small program.
+    likely = signs * (model.X @ uphill(point)) > AT_REST * model.unit
+    return _find(model.X, signs * likely) or _find(model.X, signs)
+
+
+def faded_ray(model: Model, point: Point) -> Ray | None:
+    """A ray that a climb has followed until some rows, at a finite cost, stopped mattering.
+
+    Under a log link, say, least squares can give up on a row by sending its mean to zero.
+    The point may be in other coordinates than the model's.
+    """
+    signs = np.sign(point.eta - model.central_eta)
+    low, high = model.branch.etas
+    at_infinity = model.weighted(signs * np.inf, "loglik")[0]
+    can_leave = np.isinf(np.where(signs > 0, high, low)) & np.isfinite(at_infinity)
+    usual_weights = model.weighted(np.full(len(signs), model.central_eta), "expected")[0]
+    faded = can_leave & (point.expected_weights < FADED * usual_weights)
+    if not (faded & (signs != _rising_signs(model))).any():
+        return None  # `rising_ray` has already tried these rows
+    ray = _find(model.X, signs * faded)
+    if ray is None:
+        return None
+    gain = (at_infinity - point.per_row("loglik"))[ray.runs != 0].sum()
+    return ray if gain >= -point.noise else None
+
+
+def _rising_signs(model: Model) -> Array:
+    """For each row, the way (-1 or +1) that η can go for ever with its likelihood rising, or 0.
+
+    There is such a way if the response lies at, or beyond, the mean at an infinite end of η.
+    """
+    low, high = model.branch.etas
+    mean_at_low, mean_at_high = model.branch.means
+    slope = np.sign(mean_at_high - mean_at_low)
+    down = np.isinf(low) & (slope * (model.y - mean_at_low) <= 0)
+    up = np.isinf(high) & (slope * (model.y - mean_at_high) >= 0)
+    return np.asarray(up.astype(float) - down)
+
+
+def _find(X: Design, signs: Array) -> Ray | None:
+    """Move as many rows as can be moved, each the way of its sign, and hold those of sign 0."""
+    if not signs.any():
+        return None
+    free = null_space(X.rows(signs == 0))
+    if not free.size:
+        return None
+    rows = np.flatnonzero(signs)
+    rows = rows[moves(X.rows(rows), free)]
+    if not len(rows):
+        return None
+
+    # Work among the free directions, in coordinates of no particular units. In those, a
+    # direction v moves no row the wrong way if A @ v >= 0.
+    candidates = X.rows(rows)
+    basis = free @ independent_basis(candidates.transformed(free))[0]
+    Z = candidates @ basis
+    A = Z * (signs[rows] / np.linalg.norm(Z, axis=1))[:, None]
+    v, moving = _most_rows(A)
+    if not moving.any():
+        return None
+    runs = np.zeros(len(signs))
+    runs[rows[moving]] = signs[rows[moving]]
+
+    # The program holds the other rows only to within its slack. Rebuild its answer from
+    # directions that hold them exactly.
+    exact = null_space(X.rows(runs == 0))
+    if not exact.size:
+        return None
+    spans = np.linalg.lstsq(Z, candidates @ exact)[0]
+    lengths = np.linalg.norm(spans, axis=0)
+    shares = np.linalg.lstsq(spans / lengths, _widest(A, moving, v))[0]
+    shares[abs(shares) <= SLACK] = 0
+    return Ray(exact @ (shares / lengths), runs)
+
+
+def _most_rows(A: Array) -> tuple[Array, Array]:
+    """A v with A @ v >= 0 that is positive in as many rows as can be, and a mask of those rows.
+
+    The sum of two such directions moves the rows of both, so keep adding until none is new.
+    """
+    n, p = A.shape
+    v = np.zeros(p)
+    moving = np.zeros(n, dtype=bool)
+    while not moving.all():
+        gain = A[~moving].sum(axis=0)
+        more = optimum(gain / (abs(gain).max() or 1), A, np.zeros(n), [(-1, 1)] * p)
+        if more is None:
+            break
+        new = ~moving & (A @ more > 10 * SLACK)
+        if not new.any():
+            break
+        v += more
+        moving |= new
+    return v, moving
+
+
+def _widest(A: Array, moving: Array, v: Array) -> Array:
+    """In place of v, which may barely move some rows, the direction with the widest margin."""
+    n, p = A.shape
+    margin = np.eye(p + 1)[-1]  # it is one more variable
+    best = optimum(margin, np.c_[A, -1.0 * moving], np.zeros(n), [(-1, 1)] * p + [(0, 1)])
+    return best[:-1] if best is not None and best[-1] > SLACK else v

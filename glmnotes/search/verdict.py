@@ -1,0 +1,140 @@
+"""Decide what a climb has found: an interior maximum, one on the boundary, or a ray."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..model.curvature import Curvature
+from ..model.model import Model
+from ..model.point import Point, valid_point
+from .ascent import MOST_STEPS, Climb, ascend, uphill
+from .edges import constraints, kkt_multipliers, reduced_curvature, stiffened
+from .maximum import Maximum, NoMaximum
+from .rank import independent_basis
+from .rays import AT_REST, CLEAR, Ray, faded_ray, rising_ray
+
+#: The same as AT_REST for a model with edges, where a row can creep towards one in small steps.
+AT_REST_NEAR_EDGES = 1e-5
+#: How many times a difficult climb is preconditioned afresh and resumed.
+ATTEMPTS = 8
+#: Its tolerance, which is so small that it follows a ray until the rows on it have faded.
+FINE_TOLERANCE = 1e-26
+#: The least weight in the preconditioner, beside the greatest. Its root is still above rounding.
+LEAST_WEIGHT = 1e-24
+#: How many lengths are tried along a direction of negative curvature.
+ESCAPE_LENGTHS = 10
+
+
+def settle(end: Climb) -> Maximum | Ray:
+    """Check the end of a climb. If it is no maximum, look for a ray, or else climb further."""
+    trustworthy = end.trace.converged and _curvature(end.point)[1].well_conditioned
+    if trustworthy and (maximum := checked(end)):
+        return maximum
+    if ray := rising_ray(end.point):
+        return ray
+
+    point, trace = end
+    model = point.model
+    basis = np.eye(len(point.beta))  # from the coordinates of `point` to the model's
+    for attempt in range(ATTEMPTS):
+        point, basis = _preconditioned(model, point, basis)
+        if attempt > 0:
+            point = _dislodged(point)
+        end = ascend(point, MOST_STEPS, FINE_TOLERANCE)
+        point, trace = end.point, end.trace.through(basis).after(trace)
+        if ray := faded_ray(model, point):
+            return ray
+        if maximum := checked(end):
+            return replace(maximum, trace=trace, basis=basis)
+    raise NoMaximum(
+        f"No maximum could be confirmed in {len(trace.steps)} steps: the likelihood is unbounded, "
+        "or flat to within rounding. Try another link or variance function."
+    )
+
+
+def checked(end: Climb) -> Maximum | None:
+    """The local maximum at the end of a climb, or None if that is not one.
+
+    The climb must have converged and be at rest, J must be positive definite along any edges,
+    and on an edge the KKT conditions must hold.
+    """
+    point, trace = end
+    if not trace.converged:
+        return None
+    directions, curvature = _curvature(point)
+    if not curvature.positive:
+        return None
+    if not _at_rest(point, directions @ curvature.solve(point.score @ directions)):
+        return None
+    multipliers = None
+    if point.on_edge:
+        multipliers = kkt_multipliers(point)
+        if multipliers is None:
+            return None
+    p = len(point.beta)
+    return Maximum(point, trace, point.loglik, np.eye(p), np.empty((p, 0)), multipliers=multipliers)
+
+
+def _curvature(point: Point) -> tuple[Array, Curvature]:
+    """As `reduced_curvature`, but I stands in for J where it can: the errors will need I anyway."""
+    if point.concave:
+        return np.eye(len(point.beta)), point.expected_curvature
+    return reduced_curvature(point)
+
+
+def _at_rest(point: Point, step: Array) -> bool:
+    """Would the next step leave every η in place? On a ray the slope dies, but not the step."""
+    model = point.model
+    negligible = (AT_REST_NEAR_EDGES if model.edges else AT_REST) * model.unit
+    # The slope is Σ W (step in η)², so it bounds each row's step, and saves a pass over X.
+    if point.concave:
+        least_weight = point.expected_weights.min(initial=np.inf)
+        if point.slope(step) < negligible**2 * least_weight:
+            return True
+    largest = abs(model.X @ step).max(initial=0)
+    return bool(largest < max(negligible, CLEAR * model.rounding(point.beta)))
+
+
+def _preconditioned(model: Model, point: Point, basis: Array) -> tuple[Point, Array]:
+    """The same point in coordinates in which I is near the identity, and their basis.
+
+    Rows of very different weight then no longer drown each other. If rounding spoils the change
+    of coordinates, the point stays as it is.
+    """
+    weights = stiffened(point, point.expected_weights)
+    try:
+        new = independent_basis(model.X, np.maximum(weights, LEAST_WEIGHT * weights.max()))[0]
+        beta = np.linalg.solve(new, basis @ point.beta)
+    except np.linalg.LinAlgError:
+        return point, basis
+    same = valid_point(replace(model, X=model.X.transformed(new)), beta)
+    return (point, basis) if same is None else (same, new)
+
+
+def _dislodged(point: Point) -> Point:
+    """A point no lower than one where a climb has stalled, and far enough off to climb again."""
+    directions, curvature = reduced_curvature(point)
+    if curvature.positive:  # the steps are creeping, so take a long one the same way
+        trials = [_long_step(point, uphill(point))]
+    else:  # a saddle or a ridge, so go either way along the least curved direction
+        least_curved = directions @ curvature.root()[:, 0]
+        steps = [_long_step(point, way * least_curved) for way in (1, -1)]
+        trials = [step / 2**halvings for step in steps for halvings in range(ESCAPE_LENGTHS)]
+    for step in trials:
+        trial = point.moved(step)
+        if trial and trial.loglik >= point.loglik - point.noise:
+            return trial
+    return point
+
+
+def _long_step(point: Point, direction: Array) -> Array:
+    """The step this way to the nearest edge or, if there is none, that moves some η by a unit."""
+    model = point.model
+    if model.edges:
+        _, normals, gaps = constraints(point)
+        rates = normals @ direction
+        closing = (gaps > 0) & (rates < 0)
+        if closing.any():
+            return np.asarray(direction * (gaps[closing] / -rates[closing]).min())
+    return np.asarray(direction * model.unit / (abs(model.X @ direction).max() or np.inf))
