@@ -238,3 +238,31 @@ def test_a_profile_interval_ends_on_the_highest_summit():
         for start in np.random.default_rng(0).normal(0, 8, (40, 2))
     )
     assert (least - fit.deviance) / fit.dispersion == pytest.approx(stats.chi2.ppf(0.95, 1), 1e-4)
+
+
+def test_a_profile_that_levels_off_has_no_end():
+    """A group's mean can go to zero under the log link, at a cost of only its sum of squares."""
+    rng = np.random.default_rng(0)
+    group, y = np.arange(40) % 8, rng.gamma(2, 1, 40) * np.where(np.arange(40) % 8 == 3, 0.3, 1)
+    fit = gn.GLM(np.eye(8)[group], y, "gaussian", "log").fit()
+    means, reach = np.bincount(group, y) / 5, stats.norm.ppf(0.975) * np.sqrt(fit.dispersion / 5)
+    with np.errstate(divide="ignore"):
+        want = np.log(np.c_[np.maximum(means - reach, 0), means + reach])
+    assert want[3, 0] == -np.inf and fit.confint() == pytest.approx(want)
+
+
+def test_anova_does_not_hide_a_larger_fit_that_is_worse():
+    small, large = trees("Volume ~ Girth"), trees("Volume ~ Girth + Height")
+    missed = trees("Volume ~ Height")  # it stands for a search that missed the highest maximum
+    large.maximum = missed.maximum
+    with pytest.raises(gn.NoMaximum, match="fits worse than its submodel"):
+        gn.anova(small, large)
+
+
+def test_results_do_not_share_memory_with_the_fit():
+    fit = gn.GLM(np.c_[np.ones(4), [0, 1, 2, 4]], [1, 3, 2, 7], "poisson").fit()
+    asks = [lambda: fit.coef, lambda: fit.eta, fit.covariance, lambda: fit.residuals("pearson")]
+    for ask in asks:
+        before = ask().copy()
+        ask()[:] = 0
+        assert (ask() == before).all()

@@ -97,7 +97,9 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
     fall = _fall_in_deviance(smaller, larger)
 
     if by_score:
-        statistic = _score_for_coefficients(smaller, larger)
+        statistic = 0.0
+        if larger.rank > smaller.rank:
+            statistic += _score_for_coefficients(smaller, larger)
         if frees_shape:  # the shape is orthogonal to the coefficients, so the statistics add
             statistic += _score_for_overdispersion(smaller)
         p_value = _chi_squared_tail(statistic, df, poisson_limit)

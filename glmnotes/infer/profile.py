@@ -16,9 +16,12 @@ from ..define.symbols import Array
 from ..display import progress
 from ..read.inputs import floats
 
-# A bracket grows fourfold, up to 16 times. A profile that is still low four thousand million
-# standard errors out has levelled off, and its interval has no end.
+# A bracket grows fourfold, up to 16 times. If a profile is still low four thousand million
+# standard errors out, its interval has no end.
 BRACKET_GROWTH, MOST_GROWTHS = 4, 16
+# A rise that changes by less than this share in one growth has reached its asymptote, as it does
+# when a group's mean has gone to zero under a log link. Further out, refits lose all their digits.
+LEVEL = 1e-5
 # The error allowed in an end, as a share of the Wald interval's reach.
 END_TOLERANCE = 1e-8
 # Stands for the root of an infinite rise, since the root finder needs finite values.
@@ -70,6 +73,33 @@ class Held(Protocol):
         """Make many climbs and give the best, or None if there can be only one maximum."""
 
 
+class Path:
+    """One local maximum, followed from a known point as the held value moves."""
+
+    def __init__(self, held: Held, origin: Refit) -> None:
+        self.held, self.origin = held, origin
+        self.known = {origin.value: origin}  # a root finder comes back to some values
+
+    def at(self, value: float) -> Refit:
+        """The point of the path at this value."""
+        if value not in self.known:
+            self.known[value] = self.held.climb(value, self._predicted(value))
+        return self.known[value]
+
+    def _predicted(self, value: float) -> Array | None:
+        """Where to start: on the chord through the nearest known point, or else the tangent."""
+        origin = self.origin
+        if origin.free is None:
+            return None
+        solved = {at: refit.free for at, refit in self.known.items() if refit.free is not None}
+        nearest = min(solved, key=lambda at: abs(at - value))
+        if nearest == origin.value:
+            slope = self.held.tangent
+        else:
+            slope = (solved[nearest] - origin.free) / (nearest - origin.value)
+        return origin.free + slope * (value - origin.value)
+
+
 class Profile:
     """The profile of a held likelihood.
 
@@ -80,8 +110,7 @@ class Profile:
 
     def __init__(self, held: Held) -> None:
         self.held = held
-        self.paths = [held.estimate]  # one known point on each
-        self._followed: dict[tuple[int, float], Refit] = {}
+        self.paths = [Path(held, held.estimate)]
 
     def rise(self, value: float) -> float:
         """The rise at one value."""
@@ -131,20 +160,7 @@ class Profile:
 
     def _rise_on_paths(self, value: float) -> float:
         """The least rise among the known paths; NaN only if the climb failed on all of them."""
-        rises = [self._follow(path, value).rise for path in range(len(self.paths))]
-        return float(np.fmin.reduce(rises))
-
-    def _follow(self, path: int, value: float) -> Refit:
-        """Climb from the tangent to a path. A root finder returns to values, so remember them."""
-        known = self.paths[path]
-        if value == known.value:
-            return known
-        if (path, value) not in self._followed:
-            start = None
-            if known.free is not None:
-                start = known.free + self.held.tangent * (value - known.value)
-            self._followed[path, value] = self.held.climb(value, start)
-        return self._followed[path, value]
+        return float(np.fmin.reduce([path.at(value).rise for path in self.paths]))
 
     def _add_better_path(self, value: float) -> bool:
         """Search afresh at this value. If that beats the known paths, follow it too, and say so."""
@@ -153,7 +169,7 @@ class Profile:
             return False
         if found.rise > self._rise_on_paths(value) - SAME_RISE:
             return False
-        self.paths.append(found)
+        self.paths.append(Path(self.held, found))
         return True
 
 
@@ -168,8 +184,16 @@ def interval_end(rise: Callable[[float], float], inside: float, reach: float, z:
     def excess(share: float) -> float:
         return float(np.fmin(np.sqrt(rise(inside + share * reach)), HUGE_ROOT) - z)
 
+    def excess_until_level(share: float) -> float:
+        """The same, but NaN, which ends the bracketing, once the profile has levelled off."""
+        if share > 1 and excess(share) < 0:
+            before, now = (rise(inside + s * reach) for s in (share / BRACKET_GROWTH, share))
+            if now > SAME_RISE and abs(now - before) < LEVEL * now:
+                return np.nan
+        return excess(share)
+
     found = bracket_root(
-        np.vectorize(excess, otypes=[float]),
+        np.vectorize(excess_until_level, otypes=[float]),
         xl0=0.0,
         xr0=1.0,
         xmin=0.0,
