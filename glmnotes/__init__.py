@@ -9,20 +9,22 @@ from .define.links import link
 from .display import Table
 from .fit.directions import clipped, newton, scoring, shifted
 from .fit.steps import armijo, full_step, halving
-from .glm import GLM, FitWarning, iterate
-from .model.errors import InvalidMean, SingularMatrix
+from .glm import GLM, iterate
+from .model.errors import FitWarning, InvalidMean, SingularMatrix
 from .search.ascent import safeguarded
 from .search.maximum import NoMaximum
 
 # Inference needs SciPy, which a browser lacks, so these names are imported on first use.
 if TYPE_CHECKING:
     from .infer.anova import anova
+    from .infer.firth import firth
     from .infer.fit import Fit
     from .infer.power import variance_power
     from .infer.smooth import smooth_variance
 _IN_INFER = {
     "Fit": "fit",
     "anova": "anova",
+    "firth": "firth",
     "smooth_variance": "smooth",
     "variance_power": "power",
 }
@@ -39,6 +41,7 @@ __all__ = [
     "armijo",
     "clipped",
     "datasets",
+    "firth",
     "from_cumulant",
     "full_step",
     "halving",

@@ -20,7 +20,7 @@ from .fit.loop import Direction, StepRule, climb
 from .fit.steps import halving
 from .fit.trace import Trace
 from .model.blocks import quietly
-from .model.errors import InvalidMean
+from .model.errors import FitWarning, InvalidMean
 from .model.exact import ExactPoint, exact_vector
 from .model.model import Model
 from .model.point import Point, coefficients
@@ -34,10 +34,6 @@ if TYPE_CHECKING:
     from .read.recipe import Recipe
 
 _OTHERS = " Others are made by negative_binomial(theta), tweedie(power) and quasi(variance)."
-
-
-class FitWarning(UserWarning):
-    """A fit is right, but is not a plain interior maximum of all the columns."""
 
 
 class GLM:

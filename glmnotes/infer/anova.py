@@ -5,21 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
+from numpy.linalg import norm
 
 from ..define.symbols import choose
 from ..display import Shown, Table, written
 from ..model.blocks import quietly
 from ..model.curvature import Curvature
-from ..model.design import Dense
+from ..model.model import Model
 from ..search.maximum import NoMaximum
-from ..search.rank import independent_basis
+from ..search.rank import ALIASED
 from .fit import Fit
 from .likelihood import relative_deviance
 from .prediction import means
+from .span import Span
 
 # The larger model may seem to fit worse by this share of the log-likelihood's scale, because the
 # climbs stop just short of their maxima.
 CONVERGENCE_ERROR = 1e-7
+# A vector is outside a span if its residual has this share of its length. The normal equations are
+# good to 1e-8 there, while one wrong row in a million leaves about 1e-3.
+OUTSIDE_SPAN = 1e-6
+# One random vector can nearly miss a direction by chance, but three will not.
+PROBES = 3
 
 ROUGH_GUIDE = "One of the fits has no interior maximum, so this p-value is only a rough guide."
 
@@ -91,9 +98,10 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
     by_score = choose(test, {"likelihood ratio": False, "score": True}, "test")
     frees_shape = larger.model.family.estimates_shape and not smaller.model.family.estimates_shape
     poisson_limit = frees_shape and smaller.model.family.shape == np.inf
-    df = larger.rank - smaller.rank + frees_shape
+    df = larger.rank - smaller.rank + int(frees_shape)
     _check_comparable(smaller, larger)
-    _check_nested(smaller, larger, df)
+    if df < 1 or not _is_nested(smaller.core, larger.core):
+        raise ValueError("The first model must be nested in the second, with fewer coefficients.")
     fall = _fall_in_deviance(smaller, larger)
 
     if by_score:
@@ -132,12 +140,20 @@ def _check_comparable(smaller: Fit, larger: Fit) -> None:
         )
 
 
-def _check_nested(smaller: Fit, larger: Fit, df: int) -> None:
-    """The larger design must span the smaller one, and any difference between their offsets."""
-    a, b = smaller.core, larger.core
-    together = Dense(np.column_stack([b.X.dense(), a.X.dense(), a.offset - b.offset]))
-    if df < 1 or independent_basis(together)[0].shape[1] > larger.rank:
-        raise ValueError("The first model must be nested in the second, with fewer coefficients.")
+def _is_nested(smaller: Model, larger: Model) -> bool:
+    """Does the larger design span the smaller one, and the difference between their offsets?
+
+    A random vector in the smaller span has a part in every direction, so a few stand for all.
+    """
+    inner, outer = Span(smaller.X), Span(larger.X)
+    draws = np.random.default_rng(0).normal(size=(PROBES, inner.X.shape[1]))
+    for draw in draws:
+        probe = inner.X @ (inner.gram.root() @ draw)
+        if norm(outer.residual(probe)) > OUTSIDE_SPAN * norm(probe):
+            return False
+    shift = smaller.offset - larger.offset
+    rounding = ALIASED * norm(smaller.offset)
+    return bool(norm(outer.residual(shift)) <= OUTSIDE_SPAN * norm(shift) + rounding)
 
 
 def _fall_in_deviance(smaller: Fit, larger: Fit) -> float:
@@ -166,9 +182,11 @@ def _score_for_coefficients(smaller: Fit, larger: Fit) -> float:
             "the information can be infinite. Use the likelihood ratio test."
         )
     # A separated row has no score and no information, so only the finite rows take part.
-    point, X = smaller.maximum.point, larger.core.X.rows(np.isfinite(smaller.maximum.eta))
-    X = X.transformed(independent_basis(X)[0])
-    score = X.T @ point.per_row("score")
+    point, X = smaller.maximum.point, larger.core.X
+    if smaller.verdict == "infinite":
+        X = X.rows(np.isfinite(smaller.maximum.eta))
+    X = Span(X).X
+    score = X.T @ point.row_scores
     information = Curvature(X.gram(point.expected_weights))
     return float(np.divide(score @ information.solve_regularised(score), smaller.dispersion))
 

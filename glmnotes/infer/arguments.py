@@ -7,13 +7,14 @@ import numpy as np
 
 from ..define.symbols import Array
 from ..display import listed, written
+from ..model.design import Dense, Design
 from ..read.inputs import Rows, floats, is_pandas
 
 if TYPE_CHECKING:
     from ..glm import GLM
 
 
-def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Array, Array, Any]:
+def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Design, Array, Any]:
     """The design, offset and labels of the rows to predict."""
     if model.recipe:
         new, offset_from_data = model.recipe.apply(new, offset is None)
@@ -37,7 +38,7 @@ def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Array, Array, Any]:
             )
         offset = 0
     rows = Rows(len(X), new.index if is_pandas(new) and len(new) == len(X) else None)
-    return X, rows.vector(offset, "offset", missing_ok=True), rows.labels
+    return Dense(X), rows.vector(offset, "offset", missing_ok=True), rows.labels
 
 
 def column_position(model: "GLM", column: Any, aliased: Array) -> int:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from ..define.symbols import Array, choose
 from ..model.design import Dense, Design
@@ -18,6 +17,8 @@ from ..search.maximum import Maximum
 EXACTLY_FITTED = 1 - 1e-10
 # Two estimates whose correlation is below this are correlated only by rounding error.
 UNCORRELATED = 1e-6
+# A block of X with this many entries stays in the processor's cache.
+BLOCK_ENTRIES = 2**17
 
 
 class Kind(NamedTuple):
@@ -57,25 +58,32 @@ class Covariance:
     bread: Array
     exact_rows: Array
 
-    def between(self, combinations: Array) -> Array:
-        """The covariance matrix of combinations @ beta."""
-        rows = combinations @ self.basis
-        rows[self._unmeasured(rows)] = np.nan
-        return rows @ self.matrix @ rows.T
+    def of_coefficients(self) -> Array:
+        """The covariance matrix of beta."""
+        unmeasured = self._unmeasured(Dense(np.eye(len(self.basis))))
+        basis = np.where(unmeasured[:, None], np.nan, self.basis)
+        return basis @ self.matrix @ basis.T
 
-    def errors(self, combinations: Array) -> Array:
+    def errors(self, combinations: Design) -> Array:
         """The standard error of each entry of combinations @ beta."""
-        rows = combinations @ self.basis
-        variances = abs(Dense(rows).quadratic_forms(self.matrix))  # a zero can round to either side
-        return np.where(self._unmeasured(rows), np.nan, np.sqrt(variances))
+        variances = abs(self._variances(combinations, self.matrix))  # zero can round to either side
+        return np.where(self._unmeasured(combinations), np.nan, np.sqrt(variances))
 
-    def _unmeasured(self, rows: Array) -> Array:
+    def _variances(self, combinations: Design, matrix: Array) -> Array:
+        if np.isin(self.basis, (0, 1)).all():  # the search used the columns of X as they are
+            return combinations.quadratic_forms(self.basis @ matrix @ self.basis.T)
+        return combinations.transformed(self.basis).quadratic_forms(matrix)
+
+    def _unmeasured(self, combinations: Design) -> Array:
         """Which of these combinations are correlated with the fit to a row of leverage 1?"""
         if not len(self.exact_rows):
-            return np.zeros(len(rows), dtype=bool)
-        variances = (Dense(part).quadratic_forms(self.bread) for part in (rows, self.exact_rows))
-        correlations = rows @ (self.bread @ self.exact_rows.T) / np.sqrt(np.outer(*variances))
-        return np.asarray((abs(correlations) > UNCORRELATED).any(axis=1))
+            return np.zeros(combinations.shape[0], dtype=bool)
+        covariances = combinations @ (self.basis @ self.bread @ self.exact_rows.T)
+        products = np.outer(
+            self._variances(combinations, self.bread),
+            Dense(self.exact_rows).quadratic_forms(self.bread),
+        )
+        return np.asarray((abs(covariances) > UNCORRELATED * np.sqrt(products)).any(axis=1))
 
 
 def kind_named(name: str | None, clustered: bool) -> Kind:
@@ -116,7 +124,7 @@ def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance
 
     `clusters` numbers the cluster of each row of the model from 0, with no number left out.
     """
-    X, scores = maximum.point.model.X, maximum.point.per_row("score")
+    X, scores = maximum.point.model.X, maximum.point.row_scores
     exactly_fitted = np.zeros(len(scores), dtype=bool)
     if kind.meat == "HC3":
         # A fit shrinks each residual by 1 - h (MacKinnon and White, 1985, Journal of
@@ -130,7 +138,8 @@ def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance
         count = int(clusters.max()) + 1
         if maximum.runs is not None:  # a separated row has a score of zero
             clusters = clusters[maximum.runs == 0]
-        meat = _clustered_meat(X, scores, clusters, count)
+        # The clusters' scores add up to zero, which costs one degree of freedom.
+        meat = _clustered_meat(X, scores, clusters) * count / (count - 1)
     bread = inverse_information(maximum, kind.information)
     matrix = bread @ meat @ bread
     if len(scores) == len(bread):  # every residual is zero, whatever the true variances
@@ -138,12 +147,21 @@ def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance
     return Covariance(maximum.basis, matrix, bread, X.dense(exactly_fitted))
 
 
-def _clustered_meat(X: Design, scores: Array, clusters: Array, count: int) -> Array:
+def _clustered_meat(X: Design, scores: Array, clusters: Array) -> Array:
     """Sum the scores in each cluster, then square (Liang and Zeger, 1986, Biometrika 73, 13-22).
 
-    The sums add up to zero, which costs one degree of freedom: hence G / (G - 1) for G clusters.
+    It takes the rows in order of cluster, a block at a time, so that X is never dense as a whole.
     """
-    n = len(scores)
-    by_cluster = scipy.sparse.csr_array((scores, (clusters, np.arange(n))), shape=(count, n))
-    sums = by_cluster @ X.dense()
-    return sums.T @ sums * count / (count - 1)
+    n, p = X.shape
+    order, block_rows = np.argsort(clusters, kind="stable"), BLOCK_ENTRIES // max(p, 1)
+    meat = np.zeros((p, p))
+    open_cluster, open_sum = -1, np.zeros(p)  # the last cluster may run on into the next block
+    for start in range(0, n, block_rows):
+        rows = order[start : start + block_rows]
+        labels = np.append(open_cluster, clusters[rows])
+        terms = np.vstack([open_sum, X.dense(rows) * scores[rows, None]])
+        firsts = np.append(0, np.flatnonzero(np.diff(labels)) + 1)
+        sums = np.add.reduceat(terms, firsts)
+        meat += sums[:-1].T @ sums[:-1]
+        open_cluster, open_sum = labels[-1], sums[-1]
+    return meat + np.outer(open_sum, open_sum)

@@ -11,7 +11,7 @@ from ..define.symbols import Array, choose
 from ..display import Report, Shown, Table, counted, progress, written
 from ..fit.trace import Trace
 from ..model.blocks import quietly
-from ..model.design import Dense
+from ..model.design import Dense, Design
 from ..model.model import Model
 from ..read.inputs import is_pandas
 from ..read.labels import labelled
@@ -132,14 +132,13 @@ class Fit(Shown):
         return np.isfinite(self.maximum.eta)
 
     def _estimates(self, combinations: Array) -> Array:
-        values = limits(combinations, self.maximum, self._separation)
+        values = limits(Dense(combinations), self.maximum, self._separation)
         return np.where(self._lost_to_aliasing(combinations), np.nan, values)
 
     def _lost_to_aliasing(self, combinations: Array) -> Array:
         """Which combinations need a dropped coefficient, and are changed by the aliasing?"""
-        return combinations[:, self._aliased].any(axis=1) & moves(
-            Dense(combinations), self.maximum.null
-        )
+        needs_dropped = combinations[:, self._aliased].any(axis=1)
+        return needs_dropped & moves(Dense(combinations), self.maximum.null)
 
     # Measures of fit
 
@@ -218,7 +217,7 @@ class Fit(Shown):
             the default, sums the scores within each of the G clusters, and is multiplied by
             G / (G - 1).
         """
-        matrix = self._covariance(kind, cluster).between(self._each_coefficient)
+        matrix = self._covariance(kind, cluster).of_coefficients()
         finite = np.isfinite(self._coef)
         matrix[~np.outer(finite, finite)] = np.nan
         return self.model.by_column(matrix, self.model.names)
@@ -226,7 +225,8 @@ class Fit(Shown):
     @quietly
     def standard_errors(self, kind: str | None = None, cluster: Any = None) -> Any:
         """The square roots of the diagonal of `covariance`."""
-        return self.model.by_column(self._errors(self._each_coefficient, self._coef, kind, cluster))
+        errors = self._errors(Dense(self._each_coefficient), self._coef, kind, cluster)
+        return self.model.by_column(errors)
 
     @property
     def se(self) -> Any:
@@ -264,7 +264,8 @@ class Fit(Shown):
     def profile(self, column: Any, values: Any) -> Array:
         """The rise in deviance over the dispersion, with one coefficient held at each value."""
         j = arguments.column_position(self.model, column, self._aliased)
-        return self._profile(self._each_coefficient[j], self._coef[j]).rises(values)
+        with self.core.X.in_use():
+            return self._profile(self._each_coefficient[j], self._coef[j]).rises(values)
 
     @quietly
     def contrast(
@@ -293,7 +294,7 @@ class Fit(Shown):
         matrix = arguments.contrast_matrix(self.model, L)
         combinations = np.atleast_2d(matrix)
         estimates = self._estimates(combinations)
-        errors = self._errors(combinations, estimates, kind, cluster)
+        errors = self._errors(Dense(combinations), estimates, kind, cluster)
         if is_profile := _is_profile(method, kind, cluster):
             ends = self._profile_intervals(combinations, estimates, level)
             p_values = self._profile_p_values(combinations, estimates)
@@ -322,13 +323,13 @@ class Fit(Shown):
     def _covariance(self, kind: str | None, cluster: Any) -> Covariance:
         chosen = covariance.kind_named(kind, cluster is not None)
         clusters = None if cluster is None else arguments.cluster_numbers(self.model, cluster)
+        if chosen.meat is None:
+            return covariance.model_based(self.maximum, chosen, self.dispersion)
         with self.core.X.in_use():
-            if chosen.meat is None:
-                return covariance.model_based(self.maximum, chosen, self.dispersion)
             return covariance.sandwich(self.maximum, chosen, clusters)
 
     def _errors(
-        self, combinations: Array, estimates: Array, kind: str | None, cluster: Any
+        self, combinations: Design, estimates: Array, kind: str | None, cluster: Any
     ) -> Array:
         errors = self._covariance(kind, cluster).errors(combinations)
         return np.where(np.isfinite(estimates), errors, np.nan)
@@ -373,7 +374,7 @@ class Fit(Shown):
         eta[~weightless] = self.maximum.eta
         if weightless.any():
             eta[weightless] = self._predictors(
-                model.design.dense(weightless), model.offset[weightless]
+                model.design.rows(weightless), model.offset[weightless]
             )
         return model.by_row(eta)
 
@@ -402,7 +403,7 @@ class Fit(Shown):
         """
         on_link_scale = choose(scale, {"response": False, "link": True}, "scale")
         if new is None:
-            X, eta, labels = self.model.X, np.asarray(self.eta), self.model.rows.labels
+            X, eta, labels = self.model.design, np.asarray(self.eta), self.model.rows.labels
             if offset is not None:
                 eta = eta - self.model.offset + self.model.rows.vector(offset, "offset")
         else:
@@ -467,7 +468,7 @@ class Fit(Shown):
         h = np.where(self._leverage > covariance.EXACTLY_FITTED, np.nan, self._leverage)
         return (self._pearson / (1 - h)) ** 2 * h / (self.dispersion * self.rank)
 
-    def _predictors(self, X: Array, offset: Array) -> Array:
+    def _predictors(self, X: Design, offset: Array) -> Array:
         return prediction.linear_predictors(X, offset, self.core, self.maximum, self._separation)
 
     def _for_every_row(self, values: Array) -> Any:
@@ -546,7 +547,7 @@ class Fit(Shown):
         from . import plots  # matplotlib is slow to import
 
         finite = self._finite_rows
-        if not finite.any():
+        if self.maximum.ray is not None and not finite.any():
             return plots.separation_plot(self.core.X @ self.maximum.ray, self.core.y)
         positions = np.flatnonzero(self.model.weights)[finite]
         return plots.diagnostics(
@@ -578,10 +579,10 @@ def _is_profile(method: str, kind: str | None, cluster: Any) -> bool:
     return is_profile
 
 
-def _warn_of_missing_predictions(estimates: Array, X: Array, offset: Array) -> None:
+def _warn_of_missing_predictions(estimates: Array, X: Design, offset: Array) -> None:
     """Warn of the rows that are complete, and yet have no prediction."""
     missing = np.isnan(estimates)
-    count = np.isfinite(X[missing].sum(axis=1) + offset[missing]).sum()
+    count = np.isfinite(X.dense(missing).sum(axis=1) + offset[missing]).sum()
     if count:
         warnings.warn(
             f"No prediction for {counted(count, 'row')}: the data do not determine it, "

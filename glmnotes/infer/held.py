@@ -11,11 +11,12 @@ from ..define.symbols import Array
 from ..model.model import Model
 from ..search.maximise import maximise
 from ..search.maximum import Maximum, NoMaximum
-from ..search.rank import aliased_columns, independent_basis
+from ..search.rank import aliased_columns
 from ..search.starts import Guess
 from .covariance import inverse_information
 from .likelihood import relative_deviance
 from .profile import Refit
+from .span import Span
 
 
 def holding(combination: Array, aliased: Array) -> tuple[Array, Array]:
@@ -37,25 +38,28 @@ class HeldLikelihood:
         self.dispersion = dispersion
         self.least_deviance = relative_deviance(model, maximum)
 
-        # Orthonormal columns span the same models, and lose no digits to a large constant.
-        along, others = holding(combination, aliased_columns(maximum.null))
-        rest, column = model.X.transformed(others), model.X @ along
-        self.model = replace(model, X=rest.transformed(independent_basis(rest)[0]))
+        aliased = aliased_columns(maximum.null)
+        along, others = holding(combination, aliased)
+        if np.count_nonzero(combination) == 1:  # the rest are columns of X, and need no copy
+            span = Span(model.X.columns(~aliased & (combination == 0)))
+        else:
+            span = Span(model.X.transformed(others))
+        self.model = replace(model, X=span.X)
 
-        def to_free(beta: Array) -> Array:
-            return self.model.X.T @ (model.X @ beta) / len(model.y)
-
-        self.column = column - self.model.X @ to_free(along)
+        # The free coefficients can take up the part of the held column that lies in their span.
+        # Leaving it out keeps the offset small, which saves digits.
+        column = model.X @ along
+        self.column = span.residual(column)
         self.unit = float(model.unit / (np.ptp(column) or abs(column[0])))
 
         inverse = inverse_information(maximum, "observed")
         covariances = maximum.basis @ (inverse @ (combination @ maximum.basis))
         variance = combination @ covariances if np.isfinite(estimate) else np.nan
         self.se = float(np.sqrt(dispersion * variance)) if dispersion else 0.0
-        self.tangent: Array = to_free(np.nan_to_num(covariances / variance))
+        self.tangent: Array = span.coordinates(model.X @ np.nan_to_num(covariances / variance))
 
         # The finite part of an infinite maximum is no guide to where a climb should start.
-        free = to_free(maximum.beta) if maximum.ray is None else None
+        free = span.coordinates(model.X @ maximum.beta) if maximum.ray is None else None
         self.estimate = Refit(estimate, 0.0, free)
 
     def climb(self, value: float, start: Array | None) -> Refit:

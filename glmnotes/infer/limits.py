@@ -20,7 +20,7 @@ import scipy
 
 from ..define.symbols import Array
 from ..display import progress
-from ..model.design import Dense
+from ..model.design import Dense, Design
 from ..model.model import Model
 from ..search.maximum import Maximum
 from ..search.rank import aliased_columns, independent_basis, moves, null_space
@@ -69,19 +69,19 @@ def find_separation(model: Model, maximum: Maximum) -> Separation | None:
     return Separation(free, whitening, generators, maximum.ray)
 
 
-def limits(combinations: Array, maximum: Maximum, separation: Separation | None) -> Array:
+def limits(combinations: Design, maximum: Maximum, separation: Separation | None) -> Array:
     """The limit of c @ beta for each row c: finite, +inf, -inf, or NaN if it is undetermined.
 
     An aliased column's coefficient counts as zero.
     """
     values: Array = combinations @ maximum.beta
     if separation is not None:
-        unbounded = moves(Dense(combinations), separation.free) & np.isfinite(values)
-        values[unbounded] = _infinite_limits(combinations[unbounded], separation)
+        unbounded = moves(combinations, separation.free) & np.isfinite(values)
+        values[unbounded] = _infinite_limits(combinations.rows(unbounded), separation)
     return values
 
 
-def _infinite_limits(combinations: Array, separation: Separation) -> Array:
+def _infinite_limits(combinations: Design, separation: Separation) -> Array:
     """Tell case 2 from case 3. If all the ways to infinity agree, any one ray gives the sign."""
     signs = np.where(combinations @ separation.ray < 0, -1.0, 1.0)
     vectors = combinations @ separation.free @ separation.whitening * signs[:, None]

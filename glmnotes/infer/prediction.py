@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..define.symbols import Array
-from ..model.design import Dense
+from ..model.design import Design
 from ..model.model import Model
 from ..search.maximum import Maximum
 from ..search.rank import moves
@@ -11,12 +11,12 @@ from .limits import Separation, limits
 
 
 def linear_predictors(
-    X: Array, offset: Array, model: Model, maximum: Maximum, separation: Separation | None
+    X: Design, offset: Array, model: Model, maximum: Maximum, separation: Separation | None
 ) -> Array:
     """X @ beta + offset: infinite where separation sends it, NaN where the data do not fix it."""
     eta = limits(X, maximum, separation) + offset
     if maximum.null.size:  # a row that breaks a relation among the columns depends on the aliasing
-        eta[moves(Dense(X), maximum.null)] = np.nan
+        eta[moves(X, maximum.null)] = np.nan
     if maximum.multipliers is not None:
         for edge in model.branch.etas:
             model.snap(eta, maximum.beta, edge)

@@ -1,4 +1,4 @@
-"""The two ways in which a point can fail: an invalid mean, and a matrix with no inverse."""
+"""The two ways in which a point can fail, and the warning that a fit can give."""
 
 from typing import Any, Self
 
@@ -43,3 +43,7 @@ class SingularMatrix(ValueError):
     def infinite(cls, name: str) -> Self:
         """The error for a matrix with an infinite weight in it."""
         return cls.of(name, "infinite (a mean is on its edge)")
+
+
+class FitWarning(UserWarning):
+    """A fit is right, but is not a plain interior maximum of all the columns."""

@@ -1,0 +1,203 @@
+"""Firth's fit: the maximum of the log-likelihood plus half the log-determinant of I.
+
+For a canonical link this penalty removes the first-order bias of the estimates (Firth, 1993,
+Biometrika 80, 27-38). It keeps them finite under separation (Kosmidis and Firth, 2021, Biometrika
+108, 71-82). Intervals and tests profile the penalised likelihood (Heinze and Schemper, 2002,
+Statistics in Medicine 21, 2409-2419).
+
+A linear change of the coefficients adds only a constant to the penalty. So the fit can be made in
+well-conditioned coordinates, and does not depend on the units of a column.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..define.symbols import REAL, Array
+from ..display import Shown, Table, progress
+from ..fit.trace import Trace
+from ..model.blocks import quietly
+from ..model.errors import FitWarning
+from ..search.maximum import NoMaximum
+from ..search.starts import Guess
+from . import arguments, report, wald
+from .held import holding
+from .penalised import Peak, PenalisedPoint, Plane, highest_peak, local_peak
+from .profile import Profile, Refit
+from .span import Span
+
+if TYPE_CHECKING:
+    from ..glm import GLM
+
+
+class FirthFit(Shown):
+    """The maximum of a penalised likelihood, and the inference from it. Make one with `firth`.
+
+    Attributes
+    ----------
+    model
+        The `GLM` that was fitted.
+    """
+
+    def __init__(self, model: "GLM", span: Span, peak: Peak) -> None:
+        self.model, self._span, self._peak = model, span, peak
+        # Row j gives coefficient j from the coordinates of the climb.
+        self._basis = np.where(span.aliased[:, None], np.nan, span.basis)
+
+    @property
+    def coef(self) -> Any:
+        """The coefficients, which are finite; NaN for an aliased column."""
+        return self.model.by_column(self._basis @ self._peak.point.beta)
+
+    def covariance(self) -> Any:
+        """The inverse of the expected information at the estimates."""
+        matrix = self._basis @ self._peak.point.inverse @ self._basis.T
+        return self.model.by_column(matrix, self.model.names)
+
+    @property
+    def se(self) -> Any:
+        """The square roots of the diagonal of `covariance`."""
+        return self.model.by_column(np.sqrt(np.asarray(self.covariance()).diagonal()))
+
+    @property
+    @quietly
+    def mean(self) -> Any:
+        """The fitted means."""
+        eta = self.model.whole.predictor(self._span.basis @ self._peak.point.beta)
+        return self.model.by_row(self.model.whole.evaluate(eta, "mean")[0])
+
+    @property
+    def penalised_loglik(self) -> float:
+        """The log-likelihood, as `GLM.at` gives it, plus half the log-determinant of I."""
+        change_of_coordinates = np.linalg.slogdet(self._basis[~self._span.aliased]).logabsdet
+        return float(self._peak.point.loglik - change_of_coordinates)
+
+    @cached_property
+    def trace(self) -> Trace:
+        """The steps that led here. Their log-likelihoods are penalised, less a constant."""
+        return self._peak.trace.through(self._span.basis)
+
+    @quietly
+    def confint(self, level: float = 0.95) -> Any:
+        """Intervals from the profile of the penalised likelihood, one row a coefficient."""
+        z, ends = wald.quantile(level), np.full((len(self._basis), 2), np.nan)
+        with self._span.X.in_use():
+            for j in progress(np.flatnonzero(~self._span.aliased), "Profile intervals"):
+                ends[j] = self._profile(int(j)).interval(z)
+        return self.model.by_column(ends, ["lower", "upper"])
+
+    @quietly
+    def p_values(self) -> Any:
+        """Penalised likelihood-ratio tests of zero, which agree with the intervals."""
+        p_values = np.full(len(self._basis), np.nan)
+        with self._span.X.in_use():
+            for j in progress(np.flatnonzero(~self._span.aliased), "Likelihood-ratio tests"):
+                p_values[j] = self._profile(int(j)).p_value()
+        return self.model.by_column(p_values)
+
+    @quietly
+    def profile(self, column: Any, values: Any) -> Array:
+        """Twice the fall in penalised log-likelihood, with one coefficient held at each value."""
+        j = arguments.column_position(self.model, column, self._span.aliased)
+        with self._span.X.in_use():
+            return self._profile(j).rises(values)
+
+    def _profile(self, j: int) -> Profile:
+        return Profile(_HeldPenalised(self._peak.point, self._basis[j]))
+
+    def _parts(self) -> Sequence[str | Table]:
+        coef, errors = np.asarray(self.coef), np.asarray(self.se)
+        shown = wald.shown_estimates(coef, errors, undetermined=np.zeros(len(coef), dtype=bool))
+        table = wald.named_table(["estimate", "s.e."], self.model.columns, shown, errors)
+        note = "Firth's penalised estimates. For intervals and tests, use confint() and p_values()."
+        return [report.title(self.model), table, note]
+
+
+class _HeldPenalised:
+    """The penalised likelihood with combination @ beta held. See `profile.Held`."""
+
+    def __init__(self, best: PenalisedPoint, combination: Array) -> None:
+        self.best = best
+        covariances = best.inverse @ combination
+        variance = combination @ covariances
+        self.se = self.unit = float(np.sqrt(variance))
+        # The plane slides along the quadratic approximation's own path, so its tangent is zero.
+        self.along = covariances / variance
+        _, self.directions = holding(combination, aliased=np.zeros(len(combination), dtype=bool))
+        self.tangent = np.zeros(self.directions.shape[1])
+        self.estimate = Refit(float(combination @ best.beta), 0.0, self.tangent)
+
+    def climb(self, value: float, start: Array | None) -> Refit:
+        plane = self._plane_at(value)
+        point = None if start is None else plane.point(start)
+        return self._refit(value, local_peak(point) or local_peak(self._guess(plane)))
+
+    def search(self, value: float) -> Refit:
+        plane = self._plane_at(value)
+        return self._refit(value, highest_peak(plane.point(self.tangent) or self._guess(plane)))
+
+    def _plane_at(self, value: float) -> Plane:
+        origin = self.best.beta + self.along * (value - self.estimate.value)
+        return Plane(self.best.plane.model, origin, self.directions)
+
+    def _guess(self, plane: Plane) -> PenalisedPoint | None:
+        """IRLS's usual start, projected on the plane: its means are as moderate as can be."""
+        guess = Guess(plane.model)
+        information = guess.curvature.matrix
+        pull = plane.directions.T @ information @ (guess.beta - plane.origin)
+        return plane.point(plane.curvature(information).solve_regularised(pull))
+
+    def _refit(self, value: float, peak: Peak | None) -> Refit:
+        if peak is None:
+            return Refit(value, np.nan, None)
+        return Refit(value, max(2 * (self.best.loglik - peak.point.loglik), 0), peak.point.beta)
+
+
+def firth(model: "GLM") -> FirthFit:
+    """Maximise the log-likelihood plus half the log-determinant of the expected information.
+
+    The estimates are finite even under separation. The result has `coef`, `se`, `confint()` and
+    `p_values()`. The family must have a known dispersion, as the binomial and Poisson do, and the
+    link must allow every linear predictor. In a small sample the penalised likelihood can have
+    several maxima, and this is the highest found.
+
+    >>> import glmnotes as gn
+    >>> data = gn.datasets.load("endometrial")
+    >>> fit = gn.firth(gn.GLM.from_formula("HG ~ NV + PI + EH", data, "binomial"))
+    >>> float(fit.coef["NV"].round(2)), fit.confint().loc["NV"].round(2).tolist()
+    (2.93, [0.61, 7.85])
+    """
+    dispersion = _checked_dispersion(model)
+    with np.errstate(all="ignore"), model.design.in_use():
+        span = Span(model.core.X)
+        core = replace(model.core, X=span.X).reweighted(1 / dispersion)
+        p = span.X.shape[1]
+        whole_space = Plane(core, origin=np.zeros(p), directions=np.eye(p))
+        peak = highest_peak(whole_space.point(Guess(core).start().beta))
+    if peak is None:
+        raise NoMaximum("The climb of the penalised likelihood did not converge. Check the offset.")
+    if span.aliased.any():
+        warnings.warn(report.aliasing_caution(model, span.aliased), FitWarning, stacklevel=2)
+    return FirthFit(model, span, peak)
+
+
+def _checked_dispersion(model: "GLM") -> float:
+    """The model's known dispersion, or an error if Firth's fit does not suit the model."""
+    if not hasattr(model, "family"):
+        raise ValueError("firth takes a model, made by GLM or GLM.from_formula, such as fit.model.")
+    model.family.require_shape()
+    if model.family.dispersion is None:
+        raise ValueError(
+            f"Firth's fit needs a known dispersion, and the {model.family.name} family has none. "
+            "Use the binomial or Poisson family."
+        )
+    if model.core.branch.etas != REAL:
+        raise ValueError(
+            f"Under the {model.link.name} link a mean can reach the edge of its range, where the "
+            "penalty can be infinite. Use the logit link for proportions, or the log for counts."
+        )
+    return model.family.dispersion

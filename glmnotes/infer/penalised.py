@@ -1,0 +1,163 @@
+"""The log-likelihood with Firth's penalty, ½ log det I, as a point that the one loop can climb.
+
+Write I = XᵀWX, let W' and W'' be the derivatives of the weights in η, and let Q = X I⁻¹ Xᵀ, with
+diagonal q. Differentiating the log-determinant gives the penalty's
+
+    gradient   ½ Xᵀ (q W'),
+    Hessian    ½ Xᵀ [diag(q W'') - W' (Q ∘ Q) W'] X,   where ∘ multiplies entry by entry.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..fit.directions import safeguarded
+from ..fit.loop import climb
+from ..fit.steps import armijo
+from ..fit.trace import Trace
+from ..model.curvature import Curvature
+from ..model.model import Model
+from ..model.point import LOGLIK_ROUNDING, Point, valid_point
+
+# The step for differences in η, in the model's units. With five points, both truncation and
+# rounding then leave W' with about twelve correct digits.
+DIFFERENCE_STEP = 1e-3
+# Q has n² entries, so the Hessian uses only this many rows, those of highest leverage. That is
+# exact for small data, where it matters. Elsewhere it can cost steps, but cannot move the maximum.
+HESSIAN_ROWS = 200
+# Under separation a step gains about one unit of η, and η must grow to about the number of rows.
+MOST_STEPS = 200
+# A second maximum, where there is one, lies towards the unpenalised estimate. Restarts are made
+# after this many unpenalised steps.
+RESTARTS_AFTER = (2, 4, 8)
+# A point whose squared distance from a maximum, in standard errors, is less than this would only
+# climb back to it.
+NEARBY = 0.01
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The coefficients origin + directions @ beta. For a profile, one value is held on it."""
+
+    model: Model
+    origin: Array
+    directions: Array
+
+    def point(self, beta: Array) -> "PenalisedPoint | None":
+        """The point at these coordinates, or None if the penalised likelihood there is zero."""
+        plain = valid_point(self.model, self.origin + self.directions @ beta)
+        if plain is None or not plain.expected_curvature.positive:
+            return None
+        return PenalisedPoint(self, beta, plain)
+
+    def curvature(self, matrix: Array) -> Curvature:
+        """A curvature matrix, restricted to the plane."""
+        return Curvature(self.directions.T @ matrix @ self.directions)
+
+
+class PenalisedPoint:
+    """What the loop needs of a `Point`, in the coordinates of a plane and with the penalty added.
+
+    The penalty comes from the whole of I, whatever the plane. `plain` is the point without it.
+    """
+
+    def __init__(self, plane: Plane, beta: Array, plain: Point) -> None:
+        self.plane, self.beta, self.plain = plane, beta, plain
+        self.inverse = plain.expected_curvature.inverse()
+        penalty = np.linalg.slogdet(plain.expected).logabsdet / 2
+        self.loglik = float(plain.loglik + penalty)
+        # The error of a log-determinant grows with the variance inflation factors.
+        inflation = plain.expected.diagonal() @ self.inverse.diagonal()
+        self.noise = plain.noise + LOGLIK_ROUNDING * (abs(penalty) + inflation)
+        self.scale = plain.scale
+
+    @cached_property
+    def score(self) -> Array:
+        first, _ = self._weight_derivatives
+        row_scores = self.plain.row_scores + self._q * first / 2
+        return self.plane.directions.T @ (self.plain.model.X.T @ row_scores)
+
+    @cached_property
+    def curvature(self) -> Curvature:
+        """J, less the Hessian of the penalty."""
+        leverage = self._q * self.plain.expected_weights
+        count = min(HESSIAN_ROWS, len(leverage))
+        rows = np.argpartition(-leverage, count - 1)[:count]
+        X = self.plain.model.X.dense(rows)
+        first, second = (derivative[rows] for derivative in self._weight_derivatives)
+        Q = X @ self.inverse @ X.T
+        middle = np.diag(Q.diagonal() * second) - np.outer(first, first) * Q**2
+        return self.plane.curvature(self.plain.observed - X.T @ middle @ X / 2)
+
+    @cached_property
+    def expected_curvature(self) -> Curvature:
+        return self.plane.curvature(self.plain.expected)
+
+    def slope(self, direction: Array) -> float:
+        return float(self.score @ direction)
+
+    def moved(self, change: Array) -> "PenalisedPoint | None":
+        return self.plane.point(self.beta + change)
+
+    @cached_property
+    def _q(self) -> Array:
+        return self.plain.model.X.quadratic_forms(self.inverse)
+
+    @cached_property
+    def _weight_derivatives(self) -> tuple[Array, Array]:
+        """W' and W'' by central differences, since W is in a form that is safe in the tails."""
+        model, W = self.plain.model, self.plain.expected_weights
+        h = DIFFERENCE_STEP * model.unit
+        far_left, left, right, far_right = (
+            model.weighted(self.plain.eta + k * h, "expected")[0] for k in (-2, -1, 1, 2)
+        )
+        first = (8 * (right - left) - (far_right - far_left)) / (12 * h)
+        return first, (left - 2 * W + right) / h**2
+
+
+class Peak(NamedTuple):
+    """A local maximum of the penalised likelihood, and the steps that led to it."""
+
+    point: PenalisedPoint
+    trace: Trace
+
+
+def local_peak(start: PenalisedPoint | None) -> Peak | None:
+    """Climb from a start. None if there was no valid start, or the climb did not converge."""
+    if start is None:
+        return None
+    end, trace = climb(cast(Point, start), safeguarded, armijo, MOST_STEPS)
+    return Peak(cast(PenalisedPoint, end), trace) if trace.converged else None
+
+
+def highest_peak(start: PenalisedPoint | None) -> Peak | None:
+    """The best of several climbs. In a small sample the penalty can make a second maximum."""
+    first = best = local_peak(start)
+    if first is None or best is None:
+        return None
+    for restart in _restarts(first.point):
+        peak = local_peak(restart)
+        if peak and peak.point.loglik > best.point.loglik + best.point.noise:
+            best = peak
+    return best
+
+
+def _restarts(peak: PenalisedPoint) -> Iterator[PenalisedPoint]:
+    """Points on the way that unpenalised scoring takes from a penalised maximum."""
+    point, last = peak, peak.beta
+    for steps in range(1, max(RESTARTS_AFTER) + 1):
+        score = point.plane.directions.T @ point.plain.score
+        moved = point.moved(point.expected_curvature.solve_regularised(score))
+        if moved is None:
+            return
+        point = moved
+        if steps in RESTARTS_AFTER:
+            gap = point.beta - last
+            if gap @ peak.expected_curvature.matrix @ gap < NEARBY:
+                return
+            last = point.beta
+            yield point
