@@ -48,8 +48,9 @@ class GLM:
         The response. For the binomial family: proportions, booleans, text of two levels, or,
         with `trials`, counts of successes.
     family
-        "gaussian", "binomial", "poisson", "gamma", "inverse_gaussian", or a family made by
-        `negative_binomial`, `tweedie`, `quasi` or `from_cumulant`.
+        "gaussian", "binomial", "poisson", "gamma", "inverse_gaussian", "quasibinomial",
+        "quasipoisson", or a family made by `negative_binomial`, `tweedie`, `quasi` or
+        `from_cumulant`.
     link
         "identity", "log", "logit", "probit", "cloglog", "cauchit", "inverse",
         "inverse_squared", "sqrt", or a function of a SymPy symbol. By default, the family's own.
@@ -83,7 +84,9 @@ class GLM:
         trials: Any = None,
     ) -> None:
         self.family = _read_family(family)
-        self.link = _read_link(self.family.link if link is None else link)
+        if link is None:
+            link = self.family.default_link(has_offset=offset is not None)
+        self.link = _read_link(link)
         self.formulas = derived(self.family, self.link)
         self.design, self.rows, self.names = design(X, y, weights, offset, trials)
         self.y, self.weights, self.success = response(y, weights, trials, self.rows, self.family)

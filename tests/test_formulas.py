@@ -7,6 +7,7 @@ import sympy as sp
 
 import glmnotes as gn
 from glmnotes.define import special
+from glmnotes.define.compiling import compiled
 
 K, POWER = mp.mpf(5) / 2, mp.mpf(3) / 2
 # family, log-density of y given the mean m and its complement n, variance, and responses to try
@@ -163,7 +164,7 @@ def test_each_stable_function_matches_its_definition(function):
     x, at = sp.Symbol("x", real=True), -0.6 if function is special.log_1_minus_exp else 0.6
     definition = special.elementary(function(x))
     with np.errstate(all="ignore"):
-        assert function._imp_(np.float64(at)) == pytest.approx(float(definition.subs(x, at)), 1e-13)
+        assert compiled((x,), function(x))(np.float64(at)) == pytest.approx(float(definition.subs(x, at)), 1e-13)
     if "fdiff" in vars(function):
         rule = special.elementary(function(x).diff(x))
         assert float(rule.subs(x, at)) == pytest.approx(

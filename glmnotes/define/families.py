@@ -2,18 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
+from math import inf, isfinite
 
 import sympy as sp
 
-from .links import Link, link
-from .special import log_1_plus
-from .special import log_poisson_peak as peak
+from .compiling import CACHE_SIZE, value_at
+from .links import Link, link_from_expressions
+from .quasi_likelihoods import closed_form, negative_binomial_loglik
+from .ranges import is_real_on, valid_means
+from .solving import inverses, with_long_numbers_hidden
+from .special import log_1_plus, log_poisson_peak
 from .symbols import (
+    ETA,
     MU,
     PHI,
     POSITIVE,
     REAL,
+    SHAPE,
     UNIT,
     WEIGHT,
     Formula,
@@ -22,30 +28,79 @@ from .symbols import (
     applied,
     inside,
     rational,
-    real_interval,
+    simple_or_float,
 )
+
+# Beyond this a shape's square overflows, and the family has long been Poisson to the last digit.
+LARGEST_SHAPE = 10**100
 
 
 @dataclass(frozen=True, repr=False)
 class Family:
     """A family, as expressions in `Y` and `MU`.
 
-    `loglik` is that of one observation with weight and dispersion 1, up to terms free of the
-    mean, or None if it has no closed form. `log_peak` is the whole log-density where the mean
-    equals the response, or None if there is no density to report.
+    Attributes
+    ----------
+    variance_formula
+        V(mu).
+    loglik_formula
+        The log-likelihood of one observation with weight and dispersion 1, up to terms free of
+        the mean, or None if it must be integrated numerically.
+    means
+        The lowest and highest mean.
+    link
+        The default link.
+    log_peak
+        The whole log-density where the mean equals the response, or None if there is no density.
+    dispersion
+        Its known value, or None if it is to be estimated.
+    reaches_edge
+        May a response equal an end of `means`?
+    count
+        What must be a whole number for the density to exist.
+    parameters
+        Any other symbol in the formulas, with its value. The value goes in only when a formula is
+        evaluated, so a new value needs no new algebra.
+    link_is_arbitrary
+        Is the default link only a convention, which says nothing of the scale of an offset?
+    shape, estimates_shape
+        The negative binomial's theta, which is infinite for Poisson, and whether to estimate it.
     """
 
     name: str
-    variance: sp.Expr
-    loglik: sp.Expr | None
+    variance_formula: sp.Expr
+    loglik_formula: sp.Expr | None
     means: Interval
     link: str | Link
     log_peak: sp.Expr | None = None
-    dispersion: float | None = None  # None: to be estimated
-    reaches_edge: bool = True  # may a response equal an end of `means`?
-    count: sp.Expr | None = None  # what must be a whole number for the density to exist
-    shape: float | None = None  # the negative binomial's theta, which is infinite for Poisson
+    dispersion: float | None = None
+    reaches_edge: bool = True
+    count: sp.Expr | None = None
+    parameters: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    link_is_arbitrary: bool = False
+    shape: float | None = None
     estimates_shape: bool = False
+
+    @property
+    def variance(self) -> sp.Expr:
+        """V(mu), at the values of any parameters."""
+        return self.variance_formula.xreplace(dict(self.parameters))
+
+    @property
+    def loglik(self) -> sp.Expr | None:
+        """The log-likelihood of one observation, at the values of any parameters."""
+        if self.loglik_formula is None:
+            return None
+        return self.loglik_formula.xreplace(dict(self.parameters))
+
+    def default_link(self, has_offset: bool) -> str | Link:
+        """The link for a model that names none."""
+        if has_offset and self.link_is_arbitrary:
+            raise ValueError(
+                f"With an offset, the {self.name} family needs a link, which sets the offset's "
+                'scale: link="log" for a log exposure, or link="identity" to add it to the mean.'
+            )
+        return self.link
 
     def require_shape(self) -> None:
         """Refuse a negative binomial family whose shape is yet to be estimated."""
@@ -62,50 +117,83 @@ class Family:
 @cache
 def known_families() -> dict[str, Family]:
     """The families that take no parameter, by name."""
-    w, shape, normal = WEIGHT, WEIGHT / PHI, -sp.log(2 * sp.pi * PHI / WEIGHT) / 2
-    families = [
-        Family("gaussian", sp.S.One, -((Y - MU) ** 2) / 2, REAL, "identity", normal),
-        Family(
-            "binomial",
-            MU * (1 - MU),
-            Y * sp.log(MU) + (1 - Y) * sp.log(1 - MU),
-            UNIT,
-            "logit",
-            peak(w * Y) + peak(w * (1 - Y)) - peak(w),
-            dispersion=1.0,
-            count=w * Y,
-        ),
-        Family(
-            "poisson",
-            MU,
-            Y * sp.log(MU) - MU,
-            POSITIVE,
-            "log",
-            w * peak(Y),
-            dispersion=1.0,
-            count=Y,
-            shape=float("inf"),
-        ),
-        Family(
-            "gamma",
-            MU**2,
-            -Y / MU - sp.log(MU),
-            POSITIVE,
-            "inverse",
-            peak(shape) + sp.log(shape / Y),
-            reaches_edge=False,
-        ),
-        Family(
-            "inverse_gaussian",
-            MU**3,
-            1 / MU - Y / (2 * MU**2),
-            POSITIVE,
-            "inverse_squared",
-            normal - 3 * sp.log(Y) / 2,
-            reaches_edge=False,
-        ),
-    ]
+    normal_peak = -sp.log(2 * sp.pi * PHI / WEIGHT) / 2
+    gaussian = Family(
+        "gaussian",
+        variance_formula=sp.S.One,
+        loglik_formula=-((Y - MU) ** 2) / 2,
+        means=REAL,
+        link="identity",
+        log_peak=normal_peak,
+    )
+    successes, failures = WEIGHT * Y, WEIGHT * (1 - Y)
+    binomial = Family(
+        "binomial",
+        variance_formula=MU * (1 - MU),
+        loglik_formula=Y * sp.log(MU) + (1 - Y) * sp.log(1 - MU),
+        means=UNIT,
+        link="logit",
+        # Two Poisson counts, given their total.
+        log_peak=log_poisson_peak(successes)
+        + log_poisson_peak(failures)
+        - log_poisson_peak(WEIGHT),
+        dispersion=1.0,
+        count=successes,
+    )
+    poisson = Family(
+        "poisson",
+        variance_formula=MU,
+        loglik_formula=Y * sp.log(MU) - MU,
+        means=POSITIVE,
+        link="log",
+        log_peak=WEIGHT * log_poisson_peak(Y),
+        dispersion=1.0,
+        count=Y,
+        shape=inf,
+    )
+    gamma_shape = WEIGHT / PHI
+    gamma = Family(
+        "gamma",
+        variance_formula=MU**2,
+        loglik_formula=-Y / MU - sp.log(MU),
+        means=POSITIVE,
+        link="inverse",
+        log_peak=log_poisson_peak(gamma_shape) + sp.log(gamma_shape / Y),
+        reaches_edge=False,
+    )
+    inverse_gaussian = Family(
+        "inverse_gaussian",
+        variance_formula=MU**3,
+        loglik_formula=1 / MU - Y / (2 * MU**2),
+        means=POSITIVE,
+        link="inverse_squared",
+        log_peak=normal_peak - 3 * sp.log(Y) / 2,
+        reaches_edge=False,
+    )
+    families = [gaussian, binomial, poisson, gamma, inverse_gaussian]
+    families += [_with_free_dispersion(binomial), _with_free_dispersion(poisson)]
     return {family.name: family for family in families}
+
+
+def _with_free_dispersion(family: Family) -> Family:
+    """The variance, the range and the link remain, but there is no longer a density."""
+    formulas = family.variance_formula, family.loglik_formula
+    return Family(f"quasi{family.name}", *formulas, family.means, family.link)
+
+
+@cache
+def _negative_binomial_of_any_shape() -> Family:
+    peaks = log_poisson_peak(Y) + log_poisson_peak(SHAPE) - log_poisson_peak(Y + SHAPE)
+    return Family(
+        "negative binomial",
+        variance_formula=MU * (MU + SHAPE) / SHAPE,
+        loglik_formula=negative_binomial_loglik(Y, MU, SHAPE),
+        means=POSITIVE,
+        link="log",
+        log_peak=WEIGHT * (peaks - log_1_plus(Y / SHAPE)),
+        dispersion=1.0,
+        count=Y,
+    )
 
 
 def negative_binomial(theta: float | None = None) -> Family:
@@ -119,14 +207,15 @@ def negative_binomial(theta: float | None = None) -> Family:
     if theta is None:
         name = "negative binomial (theta to be estimated)"
         return replace(negative_binomial(1), name=name, shape=None, estimates_shape=True)
-    k = rational(theta)
-    if not (k.is_number and k > 0):
+    shape = rational(theta)
+    if not (shape.is_number and shape > 0):
         raise ValueError(f"theta must be a positive number, not {theta}.")
-    loglik = Y * sp.log(MU) - (Y + k) * log_1_plus(MU / k)
-    log_peak = WEIGHT * (peak(Y) + peak(k) - peak(Y + k) - log_1_plus(Y / k))
-    name = f"negative binomial (theta = {float(k):g})"
-    variance = MU * (MU + k) / k
-    return Family(name, variance, loglik, POSITIVE, "log", log_peak, 1.0, count=Y, shape=float(k))
+    return replace(
+        _negative_binomial_of_any_shape(),
+        name=f"negative binomial (theta = {float(shape):g})",
+        parameters=((SHAPE, min(shape, sp.S(LARGEST_SHAPE))),),
+        shape=float(shape),
+    )
 
 
 def tweedie(power: float) -> Family:
@@ -135,18 +224,27 @@ def tweedie(power: float) -> Family:
     >>> tweedie(1.5).loglik
     -2*sqrt(mu) - 2*y/sqrt(mu)
     """
-    p = rational(power)
-    if not (p.is_number and (p == 0 or p >= 1)):
+    given = rational(power)
+    exponent = simple_or_float(given) if given.is_number else None
+    if exponent is None or not (exponent == 0 or exponent >= 1):
         raise ValueError(
             f"The Tweedie power must be 0 or at least 1, not {power}. "
             f"For other powers use quasi(lambda mu: mu**{power})."
         )
-    name = f"Tweedie (power = {float(p):g})"
-    return replace(_quasi(MU**p, None), name=name, link="log", reaches_edge=bool(p < 2))
+    return Family(
+        f"Tweedie (power = {float(exponent):g})",
+        variance_formula=MU**exponent,
+        loglik_formula=closed_form(MU**exponent, valid_mean=1),
+        means=REAL if exponent == 0 else POSITIVE,
+        link="log",
+        reaches_edge=bool(exponent < 2),
+    )
 
 
 def quasi(variance: Formula, means: Interval | None = None) -> Family:
-    """A family known only by its variance function. The default link is the identity.
+    """A family known only by its variance function.
+
+    The default link is the identity, as in R. A model with an offset must name its link.
 
     Parameters
     ----------
@@ -161,34 +259,23 @@ def quasi(variance: Formula, means: Interval | None = None) -> Family:
     >>> quasi(lambda mu: mu**2 * (1 - mu) ** 2).means
     (0.0, 1.0)
     """
-    return _quasi(applied(variance, MU, "variance"), means and (float(means[0]), float(means[1])))
+    ends = None if means is None else (float(means[0]), float(means[1]))
+    return _quasi(applied(variance, MU, "variance"), ends)
 
 
-@cache
-def _quasi(V: sp.Expr, means: Interval | None) -> Family:
-    scale, power = V.as_coeff_exponent(MU)
-    is_power = not scale.has(MU)
-    if V.subs(MU, sp.Dummy(positive=True)).is_nonpositive:
-        raise ValueError(f"The variance {V} must be positive.")
-    if means is None:
-        means = (POSITIVE if power else REAL) if is_power else real_interval(sp.log(V), "variance")
-    middle = rational(inside(means))
-    if not V.subs(MU, middle).is_positive:
-        raise ValueError(f"The variance {V} must be positive for means in {means}.")
-    name, loglik = f"quasi (V = {V})", None
-    V = sp.factor(V) if V.is_rational_function(MU) else V
-    factors = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(V)]
-    # Integrate only where partial fractions are sure to finish quickly; the rest go to quadrature.
-    if is_power or (V.is_rational_function(MU) and all(sp.degree(f, MU) <= 2 for f in factors)):
-        pivot = 1 if means == UNIT else 0  # so that y = 1 removes the terms that blow up at mu = 1
-        first, second = (
-            sum(sp.integrate(term, MU) for term in sp.Add.make_args(f if is_power else f.apart(MU)))
-            for f in ((1 - pivot * MU) / V, MU / V)
-        )
-        loglik = (Y * first - (1 - pivot * Y) * second).replace(
-            sp.log, lambda x: sp.log(-x if x.subs(MU, middle).is_negative else x)
-        )
-    return Family(name, V, loglik, means, "identity")
+@lru_cache(CACHE_SIZE)
+def _quasi(variance: sp.Expr, means: Interval | None) -> Family:
+    name = f"quasi (V = {sp.sstr(variance, full_prec=False)})"
+    if variance.xreplace({MU: sp.Dummy(positive=True)}).is_nonpositive and means is None:
+        raise ValueError(f"The variance {variance} must be positive.")
+    log_variance = sp.log(variance, evaluate=False)  # real just where the variance is positive
+    means = means or valid_means(log_variance, "variance")
+    if not (means[0] < means[1] and is_real_on(log_variance, means)):
+        raise ValueError(f"The variance {variance} must be positive for means in {means}.")
+    if variance.is_rational_function(MU):
+        variance = sp.factor(variance)  # so that a factor which vanishes at an edge can cancel
+    loglik = closed_form(variance, inside(means))
+    return Family(name, variance, loglik, means, "identity", link_is_arbitrary=variance.has(MU))
 
 
 def from_cumulant(b: Formula, dispersion: float | None = None) -> Family:
@@ -204,17 +291,22 @@ def from_cumulant(b: Formula, dispersion: float | None = None) -> Family:
         raise ValueError(f"The dispersion must be a positive number, not {dispersion}.")
     theta, mu = sp.Symbol("theta", real=True), sp.Symbol("mu", positive=True)
     cumulant = applied(b, theta, "cumulant function")
-    try:
-        roots = sp.solve(cumulant.diff(theta) - mu, theta)
-    except NotImplementedError:
-        roots = []
-    for root in roots:
+    mean = cumulant.diff(theta)
+    for root in inverses(mean, theta, mu):
         with suppress(ValueError):  # a root on another branch of the solution
-            family = _quasi(sp.simplify(1 / root.diff(mu)).subs(mu, MU), None)  # V = dmu/dtheta
-            if cumulant.subs(theta, root.subs(mu, inside(family.means, 0.6)).evalf()).is_real:
-                mean = sp.Lambda(theta, cumulant.diff(theta))
-                g = link(sp.Lambda(mu, root), mean, family.means)
-                return replace(family, name=f"cumulant {cumulant}", link=g, dispersion=dispersion)
+            variance = with_long_numbers_hidden(sp.simplify, 1 / root.diff(mu))  # dmu / dtheta
+            family = _quasi(variance.xreplace({mu: MU}), None)
+            canonical = link_from_expressions(
+                root.xreplace({mu: MU}), mean.xreplace({theta: ETA}), family.means
+            )
+            if isfinite(value_at(cumulant.xreplace({theta: root}), mu, inside(family.means, 0.6))):
+                return replace(
+                    family,
+                    name=f"cumulant {cumulant}",
+                    link=canonical,
+                    dispersion=dispersion,
+                    link_is_arbitrary=False,
+                )
     raise ValueError(
         f"Could not solve b'(theta) = mu for b = {cumulant}, which must be strictly convex. "
         "Give its variance function to quasi instead."

@@ -1,187 +1,224 @@
-"""What one observation contributes, derived from a family and a link and compiled on demand."""
+"""What one observation contributes to a fit, evaluated exactly or in floats."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from math import isnan
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from .compiling import CACHE_SIZE, compiled
+from .derivation import derive
 from .families import Family
-from .links import Branch, Link
-from .special import elementary, shared
-from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, compiled, inside, rational
+from .links import Link
+from .quadrature import deviance_by_quadrature, edge_integrals, integrate
+from .ranges import corners, throughout
+from .special import elementary
+from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, inside, rational
 
-_NODES, _WEIGHTS = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1]), np.array([5, 8, 5]) / 18  # Gauss
+# Stands in for an infinite predictor where that gives inf / inf. By here exp(-eta) is far below
+# rounding, yet exp(4 * eta) does not overflow.
+FAR_ALONG_A_RAY = 150
+# If V changes by less than this share between y and mu, the deviance is a small difference of
+# log-likelihoods, and loses digits. Gauss's rule with five nodes is then exact to rounding.
+NEARLY_CONSTANT = 0.01
+GAUSS_NODES, GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(5)
+# In judging concavity, a response this many times the size of the mean stands in for an unbounded
+# one. That magnifies rounding as many times, so a smaller share of the expected weight counts as 0.
+EXTREME_RESPONSE, NEGLIGIBLE_CURVATURE = 1e6, 1e-8
 
 
 class Formulas:
-    """Expressions in y and eta for one observation of weight and dispersion 1.
+    """A family and a link, for one observation of weight and dispersion 1.
 
-    `score` is the derivative of `loglik` in eta, `observed` is minus its second derivative,
-    and `expected` is the mean of `observed`. The same expressions give exact answers through
-    `exact` and floats through `evaluate`.
+    `exact` and `evaluate` give any formula of a `Derivation` by its name: "mean", "mean_slope",
+    "residual", "variance", "loglik", "score", "observed" or "expected". Call the methods that
+    work in floats with NumPy's warnings switched off.
+
+    Attributes
+    ----------
+    branches
+        The stretches of linear predictors whose means the family allows.
+    canonical
+        Are the observed and the expected weight the same?
     """
 
     def __init__(self, family: Family, link: Link) -> None:
         self.family, self.link = family, link
-        self._functions: dict[tuple[Any, ...], Callable[..., Any]] = {}
-        self.predictor = compiled([MU], link.predictor)
-        self.branches = [cut for branch in link.branches if (cut := self._cut(branch))]
+        self.branches = link.branches_within(family.means)
         if not self.branches:
             raise ValueError(f"The {link.name} link gives no mean in the {family.name} range.")
-        # Told that eta is positive, SymPy reduces (eta**2)**(1/2) to eta.
-        positive = all(branch.etas[0] >= 0 for branch in self.branches)
-        eta = self.eta = sp.Symbol("eta", positive=True) if positive else ETA
-        rest = link.complement or 1 - link.mean
-        logs = link.log_mean or sp.log(link.mean), link.log_complement or sp.log(rest)
-        m, n, log_m, log_n = (part.xreplace({ETA: eta}) for part in (link.mean, rest, *logs))
-        forms = {MU: m, 1 - MU: n, MU - 1: -n, sp.log(MU): log_m, sp.log(1 - MU): log_n}
-        V = family.variance.xreplace(forms)
-        # The score is (y - mu) mu' / V. With mu' written as mu (log mu)', the factors that
-        # underflow in the tails cancel against V here, before they become floats.
-        self.mean, self.variance, self.mean_slope = m, V, m * log_m.diff(eta)
-        if all(set(branch.means) <= {0, 1} for branch in self.branches):
-            other, self.residual = 1 - Y, Y * n - (1 - Y) * m  # y - mu, safe near mu = 1
-            up, down = self.mean_slope * n / V, -log_n.diff(eta) * n * m / V
-            self.expected = up * down * V / (m * n)
-        else:
-            other, self.residual = sp.S.One, Y - m
-            up, down = self.mean_slope / V, self.mean_slope * m / V
-            self.expected = up * self.mean_slope
-        self.score = Y * up - other * down
-        d_up, d_down = (_product(part.diff(eta)) for part in (up, down))
-        self.canonical = bool((d_up if other == 1 else d_up + d_down) == 0)
-        self.observed = self.expected if self.canonical else other * d_down - Y * d_up
-        self.loglik = family.loglik and family.loglik.xreplace(forms)
+        ends = [mean for branch in self.branches for mean in branch.means]
+        means = min(ends), max(ends)
+        self.derivation = derive(family.variance_formula, family.loglik_formula, link, means)
+        self.canonical = self.derivation.canonical
+        self._parameters = tuple(symbol for symbol, _ in family.parameters)
+        self._values = tuple(np.float64(value) for _, value in family.parameters)
+        self._kernels: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return derived, (self.family, self.link)
+        return derived, (self.family, self.link)  # compiled functions cannot be pickled
 
-    def _cut(self, branch: Branch) -> Branch | None:
-        """Keep the part of a link's branch whose means the family allows."""
-        means = np.clip(branch.means, *self.family.means)
-        with np.errstate(all="ignore"):
-            etas = np.where(means == branch.means, branch.etas, self.predictor(means))
-        return Branch(tuple(etas.tolist()), tuple(means.tolist())) if means[0] != means[1] else None
+    @property
+    def observed(self) -> sp.Expr:
+        """The observed weight, as an expression. It is a number for least squares."""
+        return self.derivation.observed
 
     def exact(self, name: str, y: Any = Y, eta: Any = ETA) -> sp.Expr:
         """One formula in elementary functions, at exact values or symbols."""
-        if name == "loglik" and self.loglik is None:
+        formula = getattr(self.derivation, name)
+        if formula is None:  # a quasi-likelihood with no closed form
             t, start = sp.Symbol("t", real=True), rational(inside(self.family.means))
-            slope = (y - t) / self.family.variance.subs(MU, t)
+            slope = (y - t) / self.family.variance.xreplace({MU: t})
             return sp.Integral(slope, (t, start, self.exact("mean", y, eta)))
         # y goes in first, so that y = 0 removes y log(mu) even where mu = 0.
-        return elementary(getattr(self, name).subs(Y, y)).subs(self.eta, eta)
-
-    def _function(self, names: tuple[str, ...], y: Any = Y) -> Callable[..., Any]:
-        if (names, y) not in self._functions:
-            expressions = [(getattr(self, n) or sp.S.Zero).xreplace({Y: sp.S(y)}) for n in names]
-            self._functions[names, y] = compiled([Y, self.eta], list(map(shared, expressions)))
-        return self._functions[names, y]
+        formula = _exact_in_eta(formula, self.family.parameters, y)
+        return formula.subs(self.derivation.eta, (eta - self.link.shift) / self.link.scale)
 
     def evaluate(self, y: Array, eta: Array, *names: str) -> Array:
-        """The named formulas in floats, one a row. Call it with NumPy's warnings switched off."""
+        """The named formulas in floats: a row for each name, and a column for each observation."""
         values = np.empty((len(names), len(eta)))
-        for k, value in enumerate(self._function(names)(y, eta)):
+        for k, value in enumerate(self._in_floats(names, y, eta)):
             values[k] = value
-        if self.loglik is None and "loglik" in names:
-            values[names.index("loglik")] = self._integrated(y, eta)
-        if isnan(np.vdot(values, values)):  # 0 * inf, where y = 0 or 1 should remove a term
+        if self.derivation.loglik is None and "loglik" in names:
+            values[names.index("loglik")] = self._loglik_by_quadrature(y, eta)
+        if isnan(np.vdot(values, values)):  # the quickest way to ask if any value is NaN
             for name, value in zip(names, values, strict=True):
-                for edge in (0, 1):
-                    if getattr(self, name) and (rows := np.isnan(value) & (y == edge)).any():
-                        value[rows] = self._function((name,), edge)(edge, eta[rows])[0]
-                if (rows := np.isnan(value) & np.isinf(eta)).any():  # inf / inf, on a ray
-                    value[rows] = self.evaluate(y[rows], 150 * np.sign(eta[rows]), name)[0]
-                if name == "expected":  # underflow times overflow, in a light tail
-                    value[np.isnan(value) & ~np.isnan(eta)] = 0
+                self._fill_in_limits(name, value, y, eta)
         return values
 
-    def _anchor(self, y: Array, negative: bool = False) -> Array:
-        """The linear predictor of each response, or of a central mean where that has none."""
-        low, high = sorted(self.branches[-1 if negative else 0].means)
-        return self.predictor(np.where((low < y) & (y < high), y, inside((low, high))))
+    def predictor(self, mean: Any) -> Any:
+        """The link, applied to an array of means."""
+        return compiled((MU,), self.link.predictor)(mean)
 
-    def _integrated(self, y: Array, eta: Array) -> Array:
-        """A quasi-likelihood with no closed form: the score, integrated from the anchor."""
-        start = self._anchor(y, bool((eta < 0).all()))
-        score, gap = self._function(("score",)), eta - start
-        terms = _quadrature(lambda s: score(y, start + s * gap)[0] * gap)
-        terms[-8:] = np.nan_to_num(terms[-8:], posinf=0, neginf=0)  # these may round onto an edge
-        return terms.sum(axis=0)
+    def variance_of(self, mean: Any) -> Any:
+        """V, applied to an array of means."""
+        return self._apply(self.family.variance_formula, {MU: mean})
 
-    @cached_property
-    def variance_of(self) -> Callable[..., Any]:
-        """V, as a function of an array of means."""
-        return compiled([MU], self.family.variance)
-
-    @cached_property
-    def log_peak(self) -> Callable[..., Any]:
-        """The log-density at mu = y, and what must be whole, from y, w and the dispersion."""
-        return compiled([Y, WEIGHT, PHI], [self.family.log_peak, self.family.count or sp.S.Zero])
-
-    @cached_property
-    def _saturated(self) -> tuple[Callable[..., Any], dict[float, float]]:
-        """The log-likelihood at mu = y: in general, and at each finite end of the range."""
-        loglik: sp.Expr = self.family.loglik
-        ends = {end: rational(end) for end in self.family.means if np.isfinite(end)}
-        limits = {end: elementary(loglik).subs(Y, at).subs(MU, at) for end, at in ends.items()}
-        values = {end: float(limit) if limit.is_finite else np.inf for end, limit in limits.items()}
-        return compiled([Y], loglik.xreplace({MU: Y})), values
+    def log_peak(self, y: Array, weights: Array, dispersion: float) -> Any:
+        """The log-density at mu = y, and the counts that must be whole for it to exist."""
+        formulas = self.family.log_peak, self.family.count or sp.S.Zero
+        return self._apply(formulas, {Y: y, WEIGHT: weights, PHI: np.float64(dispersion)})
 
     def deviance(self, y: Array, eta: Array) -> Array:
         """Twice the integral of (y - t) / V(t) from mu to y; infinite if that diverges."""
-        mu, residual = self.evaluate(y, eta, "mean", "residual")
-        V = self.variance_of
-
-        def integrand(s: Any, y: Array, residual: Array) -> Array:
-            return 2 * residual**2 * s / V(y - s * residual)
-
-        if self.loglik is None:
-            terms = _quadrature(lambda s: integrand(s, y, residual))
-            finite = np.isfinite(terms)  # the nodes nearest to y can round onto an edge
-            total, nearest = terms.sum(axis=0, where=finite), terms[finite.argmax(0), range(len(y))]
-            return np.where(residual == 0, 0, np.where(nearest <= 1e-4 * total, total, np.inf))
-        best = self._saturated[0](y)
-        for end, limit in self._saturated[1].items():
-            best = np.where(y == end, limit, best)
-        deviance = 2 * (best - self.evaluate(y, eta, "loglik")[0])
-        # Where mu is close to y that difference cancels, and three-point quadrature is exact.
-        near = (abs(residual) < 0.01 * abs(mu)) & (abs(V(y) / V(mu) - 1) < 0.01)
-        deviance[near] = _WEIGHTS @ integrand(_NODES[:, None], y[near], residual[near])
+        if self.family.variance_formula.is_number:  # least squares
+            return np.asarray(self.evaluate(y, eta, "residual")[0] ** 2 / self.variance_of(y))
+        if self.derivation.loglik is None:
+            mu, residual = self.evaluate(y, eta, "mean", "residual")
+            deviance = deviance_by_quadrature(self.family.variance, self.family.means, y, mu)
+        else:
+            mu, residual, loglik = self.evaluate(y, eta, "mean", "residual", "loglik")
+            deviance = 2 * (self._saturated_loglik(y) - loglik)
+            near = self._variance_is_nearly_constant(y, mu)
+            deviance[near] = self._deviance_by_gauss(y[near], residual[near])
         return np.where(residual == 0, 0, np.maximum(deviance, 0))
 
     @cached_property
+    @np.errstate(all="ignore")
     def concave(self) -> bool:
-        """Is the observed weight never negative? It is linear in y, so the extreme y decide."""
-        shares = 1 / (1 + np.exp(np.linspace(-4, 4, 33)))
-        etas = np.concatenate([inside(branch.etas, shares) for branch in self.branches])
-        with np.errstate(all="ignore"):
-            ends = [np.full(len(etas), y) for y in np.clip(self.family.means, -1e9, 1e9)]
-            pairs = [self.evaluate(y, etas, "observed", "expected") for y in ends]
-        return not any((observed < -1e-9 * expected).any() for observed, expected in pairs)
+        """Is the observed weight never negative? It is linear in y, so the extreme y decide.
+
+        It is tried at means of every size, and so does not depend on the units of the link.
+        """
+        low, high = self.family.means
+        for branch in self.branches:
+            mu = throughout((min(branch.means), max(branch.means)))
+            eta = self.predictor(mu)
+            valid = (branch.etas[0] < eta) & (eta < branch.etas[1])  # others rounded onto an end
+            far = EXTREME_RESPONSE * abs(mu)
+            for y in (np.maximum(low, mu - far), np.minimum(high, mu + far)):
+                observed, expected = self.evaluate(y, eta, "observed", "expected")
+                if (valid & (observed < -NEGLIGIBLE_CURVATURE * expected)).any():
+                    return False
+        return True
+
+    def _apply(self, formulas: Any, arrays: dict[sp.Symbol, Any]) -> Any:
+        """Evaluate a formula, or a tuple of them, with these arrays for its symbols."""
+        return compiled((*arrays, *self._parameters), formulas)(*arrays.values(), *self._values)
+
+    def _in_floats(self, names: tuple[str, ...], y: Any, eta: Array, end: sp.Expr = Y) -> Any:
+        """Run the compiled formulas. If y is at an end, it is put in before they are compiled."""
+        if (names, end) not in self._kernels:
+            formulas = (getattr(self.derivation, name) or sp.S.Zero for name in names)
+            arguments = (Y, self.derivation.eta, *self._parameters)
+            kernel = compiled(arguments, tuple(f.xreplace({Y: end}) for f in formulas))
+            self._kernels[names, end] = kernel
+        if self.link.standard:
+            # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
+            eta = (eta - float(self.link.shift)) / float(self.link.scale) + 0.0
+        return self._kernels[names, end](y, eta, *self._values)
+
+    def _fill_in_limits(self, name: str, values: Array, y: Array, eta: Array) -> None:
+        """Replace each NaN that stands for a limit, such as 0 * log(0), by that limit."""
+        if getattr(self.derivation, name) is not None:
+            for end in self.derivation.ends:  # 0 * inf, where the response should remove a term
+                rows = np.isnan(values) & (y == float(end))
+                if rows.any():
+                    values[rows] = self._in_floats((name,), y[rows], eta[rows], end)[0]
+        rows = np.isnan(values) & np.isinf(eta)  # inf / inf, at the end of a ray
+        if rows.any():
+            distance = FAR_ALONG_A_RAY * abs(float(self.link.scale))
+            far = float(self.link.shift) + distance * np.sign(eta[rows])
+            values[rows] = self.evaluate(y[rows], far, name)[0]
+        if name == "expected":  # underflow times overflow, in a light tail
+            values[np.isnan(values) & ~np.isnan(eta)] = 0
+
+    def _loglik_by_quadrature(self, y: Array, eta: Array) -> Array:
+        """Integrate the score from mu = y, or from a central mean if the link cannot reach y."""
+        branch = self.branches[-1 if (eta < 0).all() else 0]
+        low, high = sorted(branch.means)
+        variance = self.family.variance
+        start = self.predictor(np.where((low < y) & (y < high), y, inside((low, high))))
+        breaks = sorted(
+            self.predictor(np.float64(mu)) for mu in corners(variance) if low < mu < high
+        )
+
+        def score(eta: Array, y: Array) -> Any:
+            return self._in_floats(("score",), y, eta)[0]
+
+        loglik = integrate(score, start, eta, y, breaks)
+        edges = edge_integrals(variance, self.family.means)
+        for end_eta, end_mean in zip(branch.etas, branch.means, strict=True):
+            if end_mean in edges and np.isinf(edges[end_mean][1]):  # no rule can see divergence
+                loglik[(y == end_mean) & (eta == end_eta)] = np.inf
+        return loglik
+
+    def _saturated_loglik(self, y: Array) -> Any:
+        """The log-likelihood at mu = y."""
+        formula: sp.Expr = self.family.loglik_formula
+        saturated = self._apply(formula, {Y: y, MU: y})
+        for end in filter(np.isfinite, self.family.means):
+            at_end = y == end
+            if at_end.any():
+                without_infinite_term = formula.xreplace({Y: rational(end)})
+                limit = self._apply(without_infinite_term, {MU: np.float64(end)})
+                saturated = np.where(at_end, limit if np.isfinite(limit) else np.inf, saturated)
+        return saturated
+
+    def _variance_is_nearly_constant(self, y: Array, mu: Array) -> Array:
+        midway = self.variance_of((y + mu) / 2)
+        change = abs(self.variance_of(y) - midway) + abs(self.variance_of(mu) - midway)
+        return np.asarray(change < NEARLY_CONSTANT * midway)
+
+    def _deviance_by_gauss(self, y: Array, residual: Array) -> Array:
+        """With t = y - s (y - mu), the deviance is 2 (y - mu)**2 times the integral of s / V."""
+        shares = (1 + GAUSS_NODES) / 2
+        integral = sum(
+            weight / 2 * s / self.variance_of(y - s * residual)
+            for s, weight in zip(shares, GAUSS_WEIGHTS, strict=True)
+        )
+        return np.asarray(2 * residual**2 * integral)
 
 
-def _product(derivative: sp.Expr) -> sp.Expr:
-    """Factor a sum of ratios in eta and exp(eta), so that it cancels here and not in floats."""
-    whole = all(power.exp.is_Integer for power in derivative.atoms(sp.Pow) if power.free_symbols)
-    simple = all(
-        isinstance(f, sp.exp) and f.exp.as_coeff_Mul()[1].is_Symbol
-        for f in derivative.atoms(sp.Function)
-    )
-    return sp.factor(derivative) if derivative.is_Add and whole and simple else derivative
+@lru_cache(CACHE_SIZE)
+def _exact_in_eta(formula: sp.Expr, parameters: Any, y: Any) -> sp.Expr:
+    """A formula in elementary functions of eta alone. Many rows share a response."""
+    return elementary(formula.xreplace({Y: sp.S(y), **dict(parameters)}))
 
 
-def _quadrature(integrand: Callable[[Array], Array]) -> Array:
-    """The terms of the tanh-sinh rule on (0, 1), which copes with a singularity at either end."""
-    t = np.arange(-62, 39)[:, None] / 12
-    nodes, rest = (1 / (1 + np.exp(sign * np.pi * np.sinh(t))) for sign in (-1, 1))
-    return integrand(nodes) * (np.pi * np.cosh(t) * nodes * rest / 12)
-
-
-@cache
+@lru_cache(CACHE_SIZE)
 def derived(family: Family, link: Link) -> Formulas:
-    """Derive a pair's formulas once."""
+    """The formulas of a family and a link, shared by every model that has the pair."""
     return Formulas(family, link)

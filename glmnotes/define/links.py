@@ -1,26 +1,21 @@
 """Link functions: eta = g(mu), its inverse, and the range on which the two are valid."""
 
 from dataclasses import dataclass
-from functools import cache
-from math import inf
+from functools import cache, lru_cache
+from math import inf, isclose, isnan
 
 import numpy as np
 import sympy as sp
 
-from . import special as s
-from .symbols import (
-    ETA,
-    MU,
-    POSITIVE,
-    REAL,
-    UNIT,
-    Formula,
-    Interval,
-    applied,
-    compiled,
-    inside,
-    real_interval,
-)
+from . import special
+from .compiling import CACHE_SIZE, compiled, value_at
+from .ranges import PROBES, valid_means
+from .solving import inverses, with_long_numbers_hidden
+from .symbols import ETA, MU, POSITIVE, REAL, UNIT, Formula, Interval, applied, inside
+
+# Two formulas are the same function if they agree this closely at every probe. It leaves room for
+# powers that are floats, and for constants typed with a dozen digits.
+SAME_FUNCTION = 1e-9
 
 
 @dataclass(frozen=True)
@@ -33,57 +28,92 @@ class Branch:
 
 @dataclass(frozen=True, repr=False)
 class Link:
-    """A link, as expressions in `MU` and `ETA`. Make your own with `link`."""
+    """A link, as expressions in `MU` and `ETA`. Make your own with `link`.
+
+    `complement` is 1 - mean. It and the two logarithms are given where the obvious form would
+    lose digits in a tail. A link that is `scale * standard + shift` takes them from `standard`.
+    """
 
     name: str
     predictor: sp.Expr
     mean: sp.Expr
     branches: tuple[Branch, ...]
-    # 1 - mean and the two logarithms, where the obvious form would lose digits
     complement: sp.Expr | None = None
     log_mean: sp.Expr | None = None
     log_complement: sp.Expr | None = None
+    standard: "Link | None" = None
+    scale: sp.Expr = sp.S.One
+    shift: sp.Expr = sp.S.Zero
+
+    def branches_within(self, means: Interval) -> list[Branch]:
+        """The parts of the branches whose means lie in a range."""
+        parts = []
+        for branch in self.branches:
+            first, last = (min(max(mean, means[0]), means[1]) for mean in branch.means)
+            if first == last:
+                continue
+            low, high = branch.etas
+            if first != branch.means[0]:
+                low = value_at(self.predictor, MU, first)
+            if last != branch.means[1]:
+                high = value_at(self.predictor, MU, last)
+            parts.append(Branch((float(low), float(high)), (float(first), float(last))))
+        return parts
 
     def __repr__(self) -> str:
         return f"<{self.name} link>"
 
 
-def _symmetric(name: str, predictor: sp.Expr, cdf: Formula, log_cdf: Formula) -> Link:
-    branches = (Branch(REAL, UNIT),)
-    return Link(name, predictor, cdf(ETA), branches, cdf(-ETA), log_cdf(ETA), log_cdf(-ETA))
+def _symmetric(name: str, quantile: sp.Expr, cdf: Formula, log_cdf: Formula) -> Link:
+    """The link of a distribution that is symmetric about zero, so that 1 - F(eta) = F(-eta)."""
+    return Link(
+        name,
+        predictor=quantile,
+        mean=cdf(ETA),
+        branches=(Branch(REAL, UNIT),),
+        complement=cdf(-ETA),
+        log_mean=log_cdf(ETA),
+        log_complement=log_cdf(-ETA),
+    )
 
 
 @cache
 def known_links() -> dict[str, Link]:
     """The built-in links by name, built on first use so that importing does no algebra."""
-    falling, t = Branch(POSITIVE, (inf, 0)), sp.exp(ETA)
+    above_pole = Branch(etas=POSITIVE, means=(inf, 0))
+    below_pole = Branch(etas=(-inf, 0), means=(0, -inf))
     links = [
-        Link("identity", MU, ETA, (Branch(REAL, REAL),)),
+        Link("identity", predictor=MU, mean=ETA, branches=(Branch(REAL, REAL),)),
         Link(
             "log",
-            sp.log(MU),
-            t,
-            (Branch(REAL, POSITIVE),),
-            complement=-s.exp_minus_1(ETA),
-            log_complement=s.log_1_minus_exp(ETA),
+            predictor=sp.log(MU),
+            mean=sp.exp(ETA),
+            branches=(Branch(REAL, POSITIVE),),
+            complement=-special.exp_minus_1(ETA),
+            log_complement=special.log_1_minus_exp(ETA),
         ),
-        _symmetric("logit", sp.log(MU / (1 - MU)), s.expit, s.log_expit),
-        _symmetric("probit", s.normal_quantile(MU), s.normal_cdf, s.log_normal_cdf),
+        _symmetric("logit", sp.log(MU / (1 - MU)), special.expit, special.log_expit),
+        _symmetric(
+            "probit", special.normal_quantile(MU), special.normal_cdf, special.log_normal_cdf
+        ),
         Link(
             "cloglog",
-            sp.log(-s.log_1_plus(-MU)),
-            -s.exp_minus_1(-t),
-            (Branch(REAL, UNIT),),
-            complement=sp.exp(-t),
-            log_mean=s.log_gumbel_cdf(ETA),
-            log_complement=-t,
+            predictor=sp.log(-special.log_1_plus(-MU)),
+            mean=-special.exp_minus_1(-sp.exp(ETA)),
+            branches=(Branch(REAL, UNIT),),
+            complement=sp.exp(-sp.exp(ETA)),
+            log_mean=special.log_gumbel_cdf(ETA),
+            log_complement=-sp.exp(ETA),
         ),
         _symmetric(
-            "cauchit", -1 / sp.tan(sp.pi * MU), s.cauchy_cdf, lambda x: sp.log(s.cauchy_cdf(x))
+            "cauchit",
+            -1 / sp.tan(sp.pi * MU),
+            special.cauchy_cdf,
+            lambda x: sp.log(special.cauchy_cdf(x)),
         ),
-        Link("inverse", 1 / MU, 1 / ETA, (falling, Branch((-inf, 0), (0, -inf)))),
-        Link("inverse_squared", MU**-2, 1 / sp.sqrt(ETA), (falling,)),
-        Link("sqrt", sp.sqrt(MU), ETA**2, (Branch(POSITIVE, POSITIVE),)),
+        Link("inverse", predictor=1 / MU, mean=1 / ETA, branches=(above_pole, below_pole)),
+        Link("inverse_squared", predictor=MU**-2, mean=1 / sp.sqrt(ETA), branches=(above_pole,)),
+        Link("sqrt", predictor=sp.sqrt(MU), mean=ETA**2, branches=(Branch(POSITIVE, POSITIVE),)),
     ]
     return {link.name: link for link in links}
 
@@ -104,45 +134,107 @@ def link(g: Formula, inverse: Formula | None = None, means: Interval | None = No
     >>> link(lambda mu: -sp.log(-sp.log(mu))).mean
     exp(-exp(-eta))
     """
-    return _solved(applied(g, MU, "link"), inverse and applied(inverse, ETA, "inverse"), means)
+    mean = None if inverse is None else applied(inverse, ETA, "inverse")
+    ends = None if means is None else (float(means[0]), float(means[1]))
+    return link_from_expressions(applied(g, MU, "link"), mean, ends)
 
 
-@cache
-def _solved(g: sp.Expr, inverse: sp.Expr | None, means: Interval | None) -> Link:
+@lru_cache(CACHE_SIZE)
+def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | None) -> Link:
+    """Write g as scale * standard + shift, so that neither constant can change a fit."""
     if not g.has(MU):
         raise ValueError(f"The link {g} does not change with the mean.")
-    low, high = means or real_interval(g, "link")
-    if (
-        means is None
-        and low < 0 < high
-        and (g.subs(MU, -MU) == g or not g.subs(MU, max(low / 2, -0.5)).is_real)
-    ):
-        low = 0.0  # mu**2 and mu**(1/3), say, are links for positive means only
-    probes, predictor = inside((low, high), np.linspace(0.1, 0.9, 8)), compiled([MU], g)
-    with np.errstate(all="ignore"):
-        etas, ends = predictor(probes), predictor(np.array([low, high]))
-        for known in known_links().values() if means in (None, UNIT) else ():
-            if np.allclose(compiled([MU], known.predictor)(probes), etas, rtol=1e-12):
-                return known  # it has forms that are safe in the tails
-        try:
-            solutions = [inverse] if inverse is not None else sp.solve(g - ETA, MU, check=False)
-        except NotImplementedError:
-            solutions = []
-        undo = [m for m in solutions if np.allclose(compiled([ETA], m)(etas), probes)]
-    if not undo:
-        raise ValueError(
-            f"Found no inverse of the link {g} for means from {low} to {high}. "
-            "A link must be monotone: use link(g, inverse, means) to say how and where."
-        )
-    first, last = (
-        float(sp.limit(g, MU, mean, side) if np.isnan(end) else end)
-        for end, mean, side in zip(ends, (low, high), "+-", strict=True)
+    shift, varying = g.as_independent(MU, as_Add=True)
+    scale, standard = sp.factor_terms(varying).as_independent(MU, as_Add=False)
+    stretch = means or _default_means(standard)
+    if means in (None, UNIT):
+        for sign in (1, -1):
+            if known := _known_link(sign * standard, stretch):
+                return _rescaled(known, g, sign * scale, shift)
+
+    if mean is None:
+        candidates = inverses(standard, MU, ETA)
+    else:
+        candidates = [mean.xreplace({ETA: scale * ETA + shift})]
+    for candidate in candidates:
+        if _agree(candidate.xreplace({ETA: standard}), MU, stretch):
+            return _rescaled(_new_link(standard, candidate, stretch), g, scale, shift)
+    raise ValueError(
+        f"Found no inverse of the link {g} for means from {stretch[0]} to {stretch[1]}. "
+        "A link must be monotone: use link(g, inverse, means) to say how and where."
     )
-    branch = (
-        Branch((first, last), (low, high)) if first < last else Branch((last, first), (high, low))
+
+
+def _default_means(g: sp.Expr) -> Interval:
+    low, high = valid_means(g, "link")
+    if low < 0 < high and g.xreplace({MU: -MU}) == g:
+        return 0.0, high  # an even function, such as mu**2, is monotone only on one side
+    return low, high
+
+
+def _known_link(g: sp.Expr, means: Interval) -> Link | None:
+    """The built-in link that equals g, if any: it has forms that are safe in the tails."""
+    for known in known_links().values():
+        low, high = sorted(known.branches[0].means)
+        if low <= means[0] and means[1] <= high and _agree(known.predictor, g, means):
+            return known
+    return None
+
+
+def _agree(first: sp.Expr, second: sp.Expr, means: Interval) -> bool:
+    """Are two expressions the same function of the mean, on this range?"""
+    return all(
+        isclose(value_at(first, MU, mu), value_at(second, MU, mu), rel_tol=SAME_FUNCTION)
+        for mu in inside(means, PROBES)
     )
-    mean, branches = undo[0], (branch,)
+
+
+def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
+    first, last = _limit(g, means[0], "+"), _limit(g, means[1], "-")
+    branches = (_branch((first, last), means),)
     if isinstance(mean, sp.exp) and mean.exp.is_negative:  # the log-log link and its kin
-        log_rest = s.log_gumbel_cdf(sp.log(-mean.exp))
-        return Link(str(g), g, mean, branches, -s.exp_minus_1(mean.exp), None, log_rest)
-    return Link(str(g), g, mean, branches, sp.together(1 - mean))
+        return Link(
+            _name(g),
+            g,
+            mean,
+            branches,
+            complement=-special.exp_minus_1(mean.exp),
+            log_complement=special.log_gumbel_cdf(sp.log(-mean.exp)),
+        )
+    # Over a common denominator, the 1 often cancels exactly.
+    return Link(_name(g), g, mean, branches, complement=sp.together(1 - mean))
+
+
+@np.errstate(all="ignore")
+def _limit(g: sp.Expr, end: float, side: str) -> float:
+    """The linear predictor at an end of the range of means."""
+    eta = float(compiled((MU,), g)(np.float64(end)))
+    if isnan(eta):  # such as inf / inf
+        return float(with_long_numbers_hidden(lambda f: sp.limit(f, MU, end, side), g))
+    return eta
+
+
+def _branch(etas: Interval, means: Interval) -> Branch:
+    """The branch with these ends, in either order."""
+    return Branch(etas, means) if etas[0] < etas[1] else Branch(etas[::-1], means[::-1])
+
+
+def _rescaled(standard: Link, g: sp.Expr, scale: sp.Expr, shift: sp.Expr) -> Link:
+    """The link g, which is scale * standard + shift."""
+    if (scale, shift) == (1, 0):
+        return standard
+    branches = []
+    # The two sides of a pole are told apart by the sign of eta, so a shifted link keeps only one.
+    for branch in standard.branches if shift == 0 else standard.branches[:1]:
+        first, last = (float(scale) * eta + float(shift) for eta in branch.etas)
+        branches.append(_branch((first, last), branch.means))
+    branches.sort(key=lambda branch: branch.etas, reverse=True)  # positive predictors first
+    mean = special.elementary(standard.mean).xreplace({ETA: (ETA - shift) / scale})
+    predictor = scale * standard.predictor + shift
+    return Link(
+        _name(g), predictor, mean, tuple(branches), standard=standard, scale=scale, shift=shift
+    )
+
+
+def _name(g: sp.Expr) -> str:
+    return str(sp.sstr(g, full_prec=False))

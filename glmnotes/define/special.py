@@ -1,18 +1,21 @@
-"""Functions that have an exact definition, a derivative, and a float form safe in the tails.
+"""Functions that have an exact definition, a derivative, and a form for floats.
 
 Left to itself, SymPy writes the logit weight as a difference of exponentials that turns
 negative in floats near eta = 19, and so fakes indefinite curvature. A function defined here
-stays whole under differentiation, and so reaches NumPy as a form that does not cancel.
+stays whole under differentiation, and so reaches NumPy in a form that does not cancel. Those
+forms are expressions too, so that a part which two of them share is computed once.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-import scipy  # loads scipy.special only when a kernel first needs it
 import sympy as sp
 
-from .symbols import Array, Formula
+from .symbols import Formula
+
+# SymPy knows nothing of these, and so cannot rearrange them. `compiling` supplies their values.
+expm1, log1p, minimum, arctan2 = sp.symbols("expm1 log1p minimum arctan2", cls=sp.Function)
+erfcx, ndtri, gammaln = sp.symbols("erfcx ndtri gammaln", cls=sp.Function)
+if_below = sp.Function("if_below")  # if_below(x, limit, a, b) is a where x < limit, and else b
 
 
 class Stable(sp.Function):
@@ -21,127 +24,168 @@ class Stable(sp.Function):
     is_real = True
 
 
-def stable(
-    name: str, definition: Formula, slope: Formula | None, kernel: Callable[..., Any]
-) -> Any:
-    """Make a SymPy function that evaluates by `kernel` and differentiates to `slope`."""
-    members = {"definition": staticmethod(definition), "_imp_": staticmethod(kernel)}
-    rule = {"fdiff": lambda self, argindex=1: slope(self.args[0])} if slope else {}
-    return sp.FunctionClass(name, (Stable,), members | rule | {"__module__": __name__})
+def stable(name: str, *, exact: Formula, floats: Formula, slope: Formula | None = None) -> Any:
+    """Make a SymPy function of one argument. It needs a `slope` if it is to be differentiated."""
+    members: dict[str, Any] = {"exact": staticmethod(exact), "floats": staticmethod(floats)}
+    if slope:
+        members["fdiff"] = lambda self, argindex=1: slope(self.args[0])
+    return sp.FunctionClass(name, (Stable,), members | {"__module__": __name__})
 
 
 def elementary(expression: sp.Expr) -> sp.Expr:
     """Replace each stable function by its definition, for exact work and typesetting."""
     while found := expression.atoms(Stable):
-        expression = expression.xreplace({f: f.definition(f.args[0]) for f in found})
+        expression = expression.xreplace({f: f.exact(f.args[0]) for f in found})
     return expression
 
 
-exp_minus_1 = stable("exp_minus_1", lambda x: sp.exp(x) - 1, sp.exp, np.expm1)
-log_1_plus = stable("log_1_plus", lambda x: sp.log(1 + x), lambda x: 1 / (1 + x), np.log1p)
+def for_floats(expression: sp.Expr) -> sp.Expr:
+    """Replace each stable function by its form for floats."""
+    while found := expression.atoms(Stable):
+        expression = expression.xreplace({f: f.floats(f.args[0]) for f in found})
+    return expression
+
+
+# Exponentials and logarithms. Adding 1 to a tiny x, or taking 1 from exp(x), loses x's digits.
+
+exp_minus_1 = stable("exp_minus_1", exact=lambda x: sp.exp(x) - 1, slope=sp.exp, floats=expm1)
+log_1_plus = stable(
+    "log_1_plus", exact=lambda x: sp.log(1 + x), slope=lambda x: 1 / (1 + x), floats=log1p
+)
 log_1_minus_exp = stable(
     "log_1_minus_exp",
-    lambda x: sp.log(1 - sp.exp(x)),
-    lambda x: sp.exp(x) / exp_minus_1(x),
-    lambda x: np.where(x > -1, np.log(-np.expm1(x)), np.log1p(-np.exp(x))),
+    exact=lambda x: sp.log(1 - sp.exp(x)),
+    slope=lambda x: sp.exp(x) / exp_minus_1(x),
+    # Far below 0 it is exp(x) that is tiny, and near 0 it is 1 - exp(x).
+    floats=lambda x: if_below(x, -1, log1p(-sp.exp(x)), sp.log(-expm1(x))),
 )
+
+# The logistic distribution, for the logit link.
 
 expit: Any = stable(
     "expit",
-    lambda x: 1 / (1 + sp.exp(-x)),
-    lambda x: expit(x) * expit(-x),
-    lambda x: scipy.special.expit(x),
+    exact=lambda x: 1 / (1 + sp.exp(-x)),
+    slope=lambda x: expit(x) * expit(-x),
+    floats=lambda x: sp.exp(log_expit(x)),  # the log-likelihood needs that logarithm anyway
 )
-log_expit = stable(
+log_expit: Any = stable(
     "log_expit",
-    lambda x: -sp.log(1 + sp.exp(-x)),
-    lambda x: expit(-x),
-    lambda x: scipy.special.log_expit(x),
+    exact=lambda x: -sp.log(1 + sp.exp(-x)),
+    slope=lambda x: expit(-x),
+    floats=lambda x: minimum(x, 0) - log1p(sp.exp(-abs(x))),  # exp(-|x|) cannot overflow
 )
-negative_part = stable("negative_part", lambda x: sp.Min(x, 0), None, lambda x: np.minimum(x, 0.0))
+
+# The normal distribution, for the probit link. Every form for floats comes from one costly call.
 
 
-def shared(expression: sp.Expr) -> sp.Expr:
-    """Rewrite the logistic functions so that both tails share one exponential and logarithm."""
-    logs = expression.replace(expit, lambda x: sp.exp(log_expit(x)))
-    return logs.replace(log_expit, lambda x: negative_part(x) - log_1_plus(sp.exp(-abs(x))))
+def _normal_density(x: sp.Expr) -> sp.Expr:
+    return sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
 
 
-def _mills(x: Array) -> Array:
-    return np.sqrt(2 / np.pi) / scipy.special.erfcx(-x / np.sqrt(2))
+def _mills_ratio(x: sp.Expr) -> sp.Expr:
+    """The probability beyond |x| over the density. It stays near 1/|x| when both underflow."""
+    return sp.sqrt(sp.pi / 2) * erfcx(abs(x) / sp.sqrt(2))
+
+
+def _normal_tail(x: sp.Expr) -> sp.Expr:
+    """The probability beyond |x|."""
+    return _mills_ratio(x) * _normal_density(x)
 
 
 normal_cdf = stable(
     "normal_cdf",
-    lambda x: sp.erfc(-x / sp.sqrt(2)) / 2,
-    lambda x: sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi),
-    lambda x: scipy.special.ndtr(x),
+    exact=lambda x: sp.erfc(-x / sp.sqrt(2)) / 2,
+    slope=_normal_density,
+    floats=lambda x: if_below(x, 0, _normal_tail(x), 1 - _normal_tail(x)),
 )
 normal_quantile = stable(
-    "normal_quantile",
-    lambda x: sp.sqrt(2) * sp.erfinv(2 * x - 1),
-    None,
-    lambda x: scipy.special.ndtri(x),
+    "normal_quantile", exact=lambda x: sp.sqrt(2) * sp.erfinv(2 * x - 1), floats=ndtri
 )
 log_normal_cdf = stable(
     "log_normal_cdf",
-    lambda x: sp.log(normal_cdf(x)),
-    lambda x: mills(x),
-    lambda x: scipy.special.log_ndtr(x),
+    exact=lambda x: sp.log(normal_cdf(x)),
+    slope=lambda x: inverse_mills(x),
+    floats=lambda x: if_below(
+        x, 0, sp.log(_mills_ratio(x) / sp.sqrt(2 * sp.pi)) - x**2 / 2, log1p(-_normal_tail(x))
+    ),
 )
-mills: Any = stable(
-    "mills",
-    lambda x: normal_cdf(x).fdiff() / normal_cdf(x),
-    lambda x: -mills(x) * mills_gap(x),
-    _mills,
+inverse_mills: Any = stable(
+    "inverse_mills",
+    exact=lambda x: _normal_density(x) / normal_cdf(x),
+    slope=lambda x: -inverse_mills(x) * x_plus_inverse_mills(x),
+    floats=lambda x: if_below(
+        x, 0, 1 / _mills_ratio(x), _normal_density(x) / (1 - _normal_tail(x))
+    ),
 )
-mills_gap: Any = stable(  # far to the left the sum cancels, so its asymptotic series takes over
-    "mills_gap",
-    lambda x: x + mills(x),
-    None,
-    lambda x: np.where(x < -100, ((2 - 10 / (x * x)) / (x * x) - 1) / x, x + _mills(x)),
+# Left of this the sum below cancels, and its asymptotic series is better: both keep 10 digits.
+MILLS_SERIES_BELOW = -100
+x_plus_inverse_mills: Any = stable(
+    "x_plus_inverse_mills",
+    exact=lambda x: x + inverse_mills(x),
+    floats=lambda x: if_below(
+        x, MILLS_SERIES_BELOW, ((2 - 10 / x**2) / x**2 - 1) / x, x + inverse_mills(x)
+    ),
 )
 
+# The Gumbel distribution 1 - exp(-t) with t = exp(x), for the complementary log-log link.
 
-def _gumbel_ratio(x: Array) -> Array:
-    return 1 / scipy.special.exprel(np.exp(x))
-
-
-def _gumbel_bend(x: Array) -> Array:
-    t, ratio = np.exp(x), _gumbel_ratio(x)
-    gap = np.where(t < 1e-3, -t / 2 - t * t / 12, 1 - t - ratio)  # a series where 1 - ratio cancels
-    return np.where(ratio > 0, ratio * gap, 0)
-
+GUMBEL_LEFT_TAIL = -40  # below this x, 1 - exp(-t) equals t to the last digit; later t underflows
+GUMBEL_RIGHT_TAIL = 7  # above this x, exp(-t) underflows to zero; later t overflows
+GUMBEL_SERIES_BELOW = -7  # below this x, 1 - t - slope cancels: it and its series keep 12 digits
 
 log_gumbel_cdf = stable(
     "log_gumbel_cdf",
-    lambda x: log_1_minus_exp(-sp.exp(x)),
-    lambda x: gumbel_ratio(x),
-    lambda x: np.where(x < -40, x, log_1_minus_exp._imp_(-np.exp(x))),
+    exact=lambda x: log_1_minus_exp(-sp.exp(x)),
+    slope=lambda x: log_gumbel_slope(x),
+    floats=lambda x: if_below(x, GUMBEL_LEFT_TAIL, x, log_1_minus_exp(-sp.exp(x))),
 )
-gumbel_ratio: Any = stable(
-    "gumbel_ratio",
-    lambda x: sp.exp(x) / exp_minus_1(sp.exp(x)),
-    lambda x: gumbel_bend(x),
-    _gumbel_ratio,
+
+
+def _log_gumbel_slope(x: sp.Expr) -> sp.Expr:
+    t = sp.exp(x)
+    return if_below(x, GUMBEL_LEFT_TAIL, 1, if_below(GUMBEL_RIGHT_TAIL, x, 0, t / expm1(t)))
+
+
+def _log_gumbel_curvature(x: sp.Expr) -> sp.Expr:
+    t, slope = sp.exp(x), log_gumbel_slope(x)
+    factor = if_below(x, GUMBEL_SERIES_BELOW, -t / 2 * (1 + t / 6), 1 - t - slope)
+    return if_below(GUMBEL_RIGHT_TAIL, x, 0, slope * factor)
+
+
+log_gumbel_slope: Any = stable(
+    "log_gumbel_slope",
+    exact=lambda x: sp.exp(x) / exp_minus_1(sp.exp(x)),
+    slope=lambda x: log_gumbel_curvature(x),
+    floats=_log_gumbel_slope,
 )
-gumbel_bend: Any = stable(
-    "gumbel_bend", lambda x: gumbel_ratio(x) * (1 - sp.exp(x) - gumbel_ratio(x)), None, _gumbel_bend
+log_gumbel_curvature: Any = stable(
+    "log_gumbel_curvature",
+    exact=lambda x: log_gumbel_slope(x) * (1 - sp.exp(x) - log_gumbel_slope(x)),
+    floats=_log_gumbel_curvature,
 )
+
+# The Cauchy distribution, for the cauchit link.
 
 cauchy_cdf = stable(
     "cauchy_cdf",
-    lambda x: sp.S.Half + sp.atan(x) / sp.pi,
-    lambda x: 1 / (sp.pi * (1 + x**2)),
-    lambda x: np.arctan2(1, -x) / np.pi,
+    exact=lambda x: sp.S.Half + sp.atan(x) / sp.pi,
+    slope=lambda x: 1 / (sp.pi * (1 + x**2)),
+    floats=lambda x: arctan2(1, -x) / sp.pi,  # the same angle, with no subtraction in the left tail
 )
 
+# The Poisson log-probability of a count x when its mean is x. Densities' constants are built on it.
 
-def _log_poisson_peak(x: Array) -> Array:
-    direct = scipy.special.xlogy(x, x) - x - scipy.special.gammaln(x + 1)
-    return np.where(x > 1e3, -np.log(2 * np.pi * x) / 2 - 1 / (12 * x), direct)  # Stirling
+STIRLING_FROM = 1000  # the direct form cancels, and Stirling's improves: here both keep 12 digits
 
 
-log_poisson_peak = stable(  # the log-probability of a count x when its mean is x
-    "log_poisson_peak", lambda x: x * sp.log(x) - x - sp.loggamma(x + 1), None, _log_poisson_peak
+def _log_poisson_peak(x: sp.Expr) -> sp.Expr:
+    x_log_x = if_below(0, x, x * sp.log(x), 0)
+    stirling = -sp.log(2 * sp.pi * x) / 2 - 1 / (12 * x)
+    return if_below(x, STIRLING_FROM, x_log_x - x - gammaln(x + 1), stirling)
+
+
+log_poisson_peak = stable(
+    "log_poisson_peak",
+    exact=lambda x: x * sp.log(x) - x - sp.loggamma(x + 1),
+    floats=_log_poisson_peak,
 )

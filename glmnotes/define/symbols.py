@@ -1,14 +1,13 @@
-"""The symbols that every formula shares, and the way from SymPy to NumPy."""
+"""The symbols that every formula shares, and how a user's numbers and functions are read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from fractions import Fraction
-from math import inf
+from math import inf, isclose
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
-from sympy.printing.numpy import SciPyPrinter
 
 Array: TypeAlias = NDArray[Any]
 Interval: TypeAlias = tuple[float, float]
@@ -16,8 +15,15 @@ Formula: TypeAlias = Callable[[sp.Symbol], Any]
 T = TypeVar("T")
 
 Y, MU, ETA = sp.symbols("y mu eta", real=True)
-WEIGHT, PHI = sp.symbols("w phi", positive=True)
+WEIGHT, PHI, SHAPE = sp.symbols("w phi theta", positive=True)
 REAL, POSITIVE, UNIT = (-inf, inf), (0.0, inf), (0.0, 1.0)
+
+# A float has 16 digits, so it seldom equals a fraction with a denominator this small by chance.
+LARGEST_DENOMINATOR = 10**6
+# To simplify 12**(p/q) SymPy builds whole numbers of about q digits, so q must stay modest.
+LARGEST_ROOT = 1000
+# The relative error that a few hundred additions leave, as in the values of np.arange(1, 3, 0.01).
+ACCUMULATED_ROUNDING = 1e-13
 
 
 def rational(value: Any) -> sp.Expr:
@@ -30,51 +36,59 @@ def rational(value: Any) -> sp.Expr:
         return value.xreplace({x: rational(float(x)) for x in value.atoms(sp.Float)})
     if isinstance(value, str) or not np.isfinite(float(value)):
         raise ValueError(f"Expected a finite number or a SymPy expression, not {value!r}.")
-    simple = Fraction(float(value)).limit_denominator(10**6)
+    simple = Fraction(float(value)).limit_denominator(LARGEST_DENOMINATOR)
     exact = simple if float(simple) == value else Fraction(str(value))
     return sp.Rational(exact.numerator, exact.denominator)
 
 
+def simple_or_float(value: sp.Expr) -> sp.Expr:
+    """A simple fraction, if the number is within rounding of one, and otherwise a float.
+
+    >>> simple_or_float(rational(2.000000000000001)), float(simple_or_float(rational(0.2837)))
+    (2, 0.2837)
+    """
+    simple = Fraction(float(value)).limit_denominator(LARGEST_ROOT)
+    if isclose(simple, value, rel_tol=ACCUMULATED_ROUNDING):
+        return sp.Rational(simple.numerator, simple.denominator)
+    return sp.Float(float(value))
+
+
 def applied(formula: Formula, symbol: sp.Symbol, role: str) -> sp.Expr:
-    """Apply a user's function to a symbol."""
+    """Apply a user's function to a symbol. Its numbers become exact, except for long powers."""
     try:
-        expression = rational(formula(symbol))
+        expression = sp.sympify(formula(symbol), strict=True)
+    except sp.SympifyError as error:
+        raise ValueError(f"The {role} must give a finite number or a SymPy expression.") from error
     except TypeError as error:
         raise ValueError(
             f"The {role} must be a function that works on a SymPy symbol, such as "
-            f"lambda {symbol}: sympy.exp({symbol}). NumPy's and math's functions do not."
+            f"lambda {symbol}: sympy.exp({symbol}). NumPy's and math's functions do not, nor do "
+            "max and if: use sympy.Max and sympy.Piecewise."
         ) from error
     if expression.free_symbols - {symbol}:
         raise ValueError(f"The {role} {expression} must depend on {symbol} alone.")
-    return expression
+    return _exact_but_for_long_powers(expression)
 
 
-def real_interval(expression: sp.Expr, role: str) -> Interval:
-    """Find the means on which an expression is real: about 1/2, or the next ones above."""
-    try:
-        domain = sp.calculus.util.continuous_domain(expression, MU, sp.S.Reals)
-        ends = sorted((float(part.inf), float(part.sup)) for part in sp.Union.make_args(domain))
-        return next((part for part in ends if part[1] > 0.5), ends[-1])
-    except (NotImplementedError, TypeError) as error:
-        raise ValueError(
-            f"Cannot tell for which means the {role} is valid: give means=(low, high)."
-        ) from error
+def _exact_but_for_long_powers(part: sp.Basic) -> sp.Basic:
+    if isinstance(part, sp.Pow) and part.exp.is_Number:
+        return _exact_but_for_long_powers(part.base) ** simple_or_float(part.exp)
+    if part.args:
+        return part.func(*map(_exact_but_for_long_powers, part.args))
+    return rational(part)
 
 
 def inside(interval: Interval, share: Any = 0.5) -> Any:
     """Map shares between 0 and 1 into an interval, bounded or not."""
     low, high = interval
-    if np.isfinite(low) and np.isfinite(high):
+    if low > -inf and high < inf:
         return low + share * (high - low)
     odds = share / (1 - share)
-    return low + odds if np.isfinite(low) else high - 1 / odds if high < inf else np.log(odds)
-
-
-def compiled(arguments: Sequence[sp.Symbol], expressions: Any) -> Callable[..., Any]:
-    """Turn expressions into one NumPy function that computes shared parts once."""
-    # With our own printer, lambdify imports only the functions that the expressions use.
-    printer = SciPyPrinter({"fully_qualified_modules": False, "allow_unknown_functions": True})
-    return sp.lambdify(arguments, expressions, [{}], printer, cse=True, docstring_limit=0)
+    if low > -inf:
+        return low + odds
+    if high < inf:
+        return high - 1 / odds
+    return np.log(odds)
 
 
 def choose(name: Any, known: Mapping[str, T], role: str, more: str = "") -> T:

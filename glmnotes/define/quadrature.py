@@ -1,0 +1,88 @@
+"""Integrals for a variance function whose quasi-likelihood has no safe closed form."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from math import inf
+
+import numpy as np
+import sympy as sp
+
+from .compiling import CACHE_SIZE, compiled
+from .ranges import corners
+from .symbols import MU, Array, Interval
+
+# Each level of the tanh-sinh rule doubles its nodes. Below the first of these (about 130 nodes) its
+# estimate of its own error is too hopeful. Beyond the second, rounding is all that is left.
+FIRST_LEVEL, LAST_LEVEL = 3, 7
+TOO_SHORT = 1e-12  # relative to its ends: such a piece has no room for nodes, so take its midpoint
+ROWS_AT_ONCE = 1024  # each row has hundreds of nodes, and all are in memory together
+# How near to an edge V is taken to be a plain power of the distance. Beside 0 that can be very
+# near. Beside any other edge, a share of it, which leaves the distance half of a float's digits.
+NEAR_ZERO, NEAR_EDGE = 2.0**-200, 2.0**-27
+# That power is measured to about `NEAR_EDGE`. At 2 and above, the deviance diverges.
+DIVERGENT_POWER = 2 - 1e-6
+
+
+def integrate(
+    integrand: Callable[[Array, Array], Array],
+    start: Array,
+    stop: Array,
+    y: Array,
+    breaks: Sequence[float],
+) -> Array:
+    """In each row, integrate `integrand(t, y)` over t, in pieces that end at the sorted breaks.
+
+    The tanh-sinh rule copes with a singularity at an end of a piece, but not a corner inside one.
+    """
+    from scipy.integrate import tanhsinh
+
+    total = np.where(np.isfinite(start) & np.isfinite(stop), 0.0, np.nan)
+    for low, high in pairwise([-inf, *breaks, inf]):
+        first, last = start.clip(low, high), stop.clip(low, high)
+        length = np.where(np.isnan(total), 0, last - first)
+        is_long = abs(length) > TOO_SHORT * abs(first)
+        short = (length != 0) & ~is_long
+        total[short] += length[short] * integrand((first + last)[short] / 2, y[short])
+        crossing = np.flatnonzero(is_long)
+        for k in range(0, len(crossing), ROWS_AT_ONCE):
+            rows = crossing[k : k + ROWS_AT_ONCE]
+            total[rows] += tanhsinh(
+                integrand,
+                first[rows],
+                last[rows],
+                args=(y[rows],),
+                minlevel=FIRST_LEVEL,
+                maxlevel=LAST_LEVEL,
+            ).integral
+    return total
+
+
+def deviance_by_quadrature(variance: sp.Expr, means: Interval, y: Array, mu: Array) -> Array:
+    """Twice the integral of (y - t) / V(t) from mu to y; infinite if that diverges."""
+    V = compiled((MU,), variance)
+    stop, remainder = y.astype(float), np.zeros(len(y))
+    for edge, (near_edge, last_part) in edge_integrals(variance, means).items():
+        stop[y == edge], remainder[y == edge] = near_edge, last_part
+    integral = integrate(lambda t, y: (y - t) / V(t), mu, stop, y, corners(variance))
+    return np.asarray(2 * np.where(np.isinf(remainder), inf, integral + remainder))
+
+
+@lru_cache(CACHE_SIZE)
+def edge_integrals(variance: sp.Expr, means: Interval) -> dict[float, tuple[float, float]]:
+    """For each finite edge, a mean near it, and the integral of (edge - t) / V(t) between the two.
+
+    Floats cannot follow that integrand all the way. But there V is a power of the distance d,
+    so the integral is d**2 / V / (2 - power).
+    """
+    found = {}
+    for edge, inward in zip(means, (1, -1), strict=True):
+        if np.isfinite(edge):
+            near_edge = edge + inward * (NEAR_EDGE * abs(edge) or NEAR_ZERO)
+            precise_edge = sp.Float(edge, 200)  # enough digits for V to cancel and leave plenty
+            step = sp.Float(near_edge, 200) - precise_edge
+            near, further = (variance.xreplace({MU: precise_edge + k * step}) for k in (1, 2))
+            power = float(sp.log(further / near, 2))
+            converges = power < DIVERGENT_POWER
+            found[edge] = near_edge, float(step**2 / near / (2 - power)) if converges else inf
+    return found

@@ -1,0 +1,106 @@
+"""The quasi-likelihood Q, whose slope in mu is (y - mu) / V(mu), where it has a safe closed form.
+
+A general antiderivative, by partial fractions say, is often a small difference of large terms,
+and then useless in floats. The forms here are not. They cover every power and every quadratic
+(Morris, 1982, Annals of Statistics 10, 65-80); any other V is integrated numerically.
+"""
+
+from collections import Counter
+
+import sympy as sp
+
+from .compiling import value_at
+from .solving import LARGEST_DEGREE
+from .special import exp_minus_1, log_1_plus
+from .symbols import MU, Y
+
+# For a power k nearer to zero than this, x**k / k is nearly all the constant 1 / k. Further away,
+# it is (x**k - 1) / k that is nearly constant, when x is very large or very small.
+SMALL_POWER = 0.05
+
+
+def closed_form(variance: sp.Expr, valid_mean: float) -> sp.Expr | None:
+    """Q on the stretch of means about a valid one, or None."""
+    if not variance.has(MU):
+        return -((Y - MU) ** 2) / (2 * variance)
+    scale, varying = variance.as_independent(MU, as_Add=False)
+    base, power = varying.as_base_exp()
+    if power.is_number and base.diff(MU).is_number:  # a power of a linear function
+        if value_at(base, MU, valid_mean) < 0:
+            base, scale = -base, scale * (-1) ** power
+        return _power(base.xreplace({MU: Y}), base, power) / (scale * base.diff(MU) ** 2)
+    if variance.is_polynomial(MU) and sp.degree(variance, MU) <= LARGEST_DEGREE:
+        return _polynomial(sp.Poly(variance, MU), valid_mean)
+    return None
+
+
+def negative_binomial_loglik(y: sp.Expr, mu: sp.Expr, shape: sp.Expr) -> sp.Expr:
+    """Q for V = mu + mu**2 / shape.
+
+    In the usual form, y log(mu) - (y + shape) log(mu + shape), the terms cancel when the counts
+    or the shape are large. Here both have the same sign.
+    """
+    return -y * log_1_plus(shape / mu) - shape * log_1_plus(mu / shape)
+
+
+def _integral_of_power(x: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """An antiderivative of x**exponent."""
+    raised = exponent + 1
+    if raised.is_zero:
+        return sp.log(x)
+    if abs(raised) < SMALL_POWER:
+        return exp_minus_1(raised * sp.log(x)) / raised
+    return x**raised / raised
+
+
+def _power(y: sp.Expr, mu: sp.Expr, power: sp.Expr) -> sp.Expr:
+    """Q for V = mu**power."""
+    return y * _integral_of_power(mu, -power) - _integral_of_power(mu, 1 - power)
+
+
+def _polynomial(variance: sp.Poly, valid_mean: float) -> sp.Expr | None:
+    if variance.domain not in (sp.ZZ, sp.QQ):
+        return None
+    scale = abs(variance.LC())
+    # A root such as sqrt(15) - 5 would itself cancel in floats, so it is worked out here.
+    roots = [root if root.is_Rational else root.evalf(30) for root in variance.real_roots()]
+    if variance.degree() == 2 and not roots:
+        return _no_real_root(*variance.monic().all_coeffs()[1:]) / scale
+    multiplicity = Counter(roots)
+    if len(multiplicity) != 2 or len(roots) < variance.degree():
+        return None
+    low, high = sorted(multiplicity)
+    if low < valid_mean < high:
+        return _between_roots(low, high, multiplicity[low], multiplicity[high]) / scale
+    if variance.degree() > 2:
+        return None
+    # Measured from the nearer root, this is the negative binomial.
+    y, mu = (Y - high, MU - high) if valid_mean > high else (low - Y, low - MU)
+    return negative_binomial_loglik(y, mu, high - low) / (scale * (high - low))
+
+
+def _no_real_root(linear: sp.Expr, constant: sp.Expr) -> sp.Expr:
+    """Q for V = mu**2 + linear * mu + constant."""
+    centre = -linear / 2
+    width = sp.sqrt(constant - centre**2)
+    y, mu = (Y - centre) / width, (MU - centre) / width
+    angle = sp.atan2(mu - y, 1 + mu * y)  # atan(mu) - atan(y), both of which may be nearly pi/2
+    return y * angle - log_1_plus(mu**2) / 2
+
+
+def _between_roots(low: sp.Expr, high: sp.Expr, left: int, right: int) -> sp.Expr:
+    """Q for V = (mu - low)**left * (high - mu)**right, such as the binomial's."""
+
+    def integral(i: int, j: int) -> sp.Expr:
+        """An antiderivative of (mu - low)**-i * (high - mu)**-j."""
+        if j == 0:
+            return _integral_of_power(MU - low, sp.S(-i))
+        if i == 0:
+            return -_integral_of_power(high - MU, sp.S(-j))
+        # Multiply the integrand by 1, written as ((mu - low) + (high - mu)) / (high - low).
+        return (integral(i - 1, j) + integral(i, j - 1)) / (high - low)
+
+    # A response at either root removes the term that is infinite there.
+    upward = (Y - low) * integral(left, right - 1)
+    downward = (high - Y) * integral(left - 1, right)
+    return (upward - downward) / (high - low)
