@@ -1,29 +1,49 @@
 """Derivations that are typeset from the very expressions that were checked."""
 
 import inspect
-import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..define.symbols import Interval
-from ..typeset import tex
-from .notation import expectation, named, over, plus, times, transposed, value
+from ..define.symbols import rational
+from ..typeset import Status, marked, tex
+from .notation import (
+    Written,
+    as_expression,
+    column,
+    diagonal,
+    entry,
+    expectation,
+    matrix,
+    meaning,
+    named,
+    over,
+    partial,
+    plus,
+    prime,
+    row,
+    times,
+    trace,
+    transposed,
+    value,
+    visible,
+)
+from .prove.claims import SIGNS, FalseStep, Relation, Sign, UnprovedStep
+from .prove.decide import SHOWN_DIGITS, conformed, prove
+from .prove.samples import counterexample, row_indices
+from .tokens import Tokens, is_name, tokens
 
 __all__ = [
-    "FalseStep", "assumed", "derive", "equations", "expectation", "listing", "named", "over",
-    "plus", "refute", "times", "transposed", "value",
+    "FalseStep", "UnprovedStep", "assumed", "column", "derive", "diagonal", "entry", "equations",
+    "expectation", "listing", "matrix", "named", "over", "partial", "plus", "prime", "refute",
+    "row", "times", "trace", "transposed", "value",
 ]  # fmt: skip
-_CORNERS = sp.Abs, sp.Max, sp.Min, sp.sign, sp.floor, sp.ceiling, sp.Piecewise
-Ranges = Mapping[sp.Symbol, Interval]
-
-
-class FalseStep(AssertionError):
-    """A step of a derivation is false, or could not be checked."""
+Ranges = Mapping[Any, tuple[Any, Any]]
+_ESCAPED = {"\\": r"\backslash", "^": r"\wedge", "~": r"\sim"} | {c: "\\" + c for c in "%&#_{}"}
 
 
 @dataclass(frozen=True)
@@ -41,154 +61,114 @@ class Maths:
 
 @dataclass(frozen=True)
 class assumed:
-    """A step that rests on a hypothesis. It is not checked, and the page says so."""
+    """A step that is not proved. Its line says so, and the derivation is marked "not checked"."""
 
     expression: Any
     reason: str
 
 
-def _samples(pair: sp.Tuple, where: Ranges) -> Iterator[tuple[dict[Any, Any], Any, Any]]:
-    """Values of both sides at random points, with particular functions for arbitrary ones."""
-    draw = random.Random(0)
-    for _ in range(8):
-        at: dict[Any, Any] = {}
-        for call in sorted(pair.atoms(AppliedUndef), key=str):
-            ts = sp.symbols(f"t:{len(call.args)}")
-            s = sum(sp.Rational(draw.randint(3, 9), 7) * t for t in ts)
-            at.setdefault(call.func, sp.Lambda(ts, sp.exp(s) + sp.exp(-s / 2) + s**2))
-        concrete = pair.subs(at).doit()
-        for x in sorted(concrete.free_symbols, key=str):
-            low, high = where.get(x, (0 if x.is_nonnegative else -3, 0 if x.is_nonpositive else 3))
-            share = sp.Rational(2 * draw.randint(0, 49) + 1, 100)
-            at[x] = sp.nsimplify(low) + share * sp.nsimplify(high - low)
-            at[x] = (sp.ceiling(2 * at[x]) or 1) if x.is_integer else at[x]
-        numbers = concrete.subs({x: at[x] for x in concrete.free_symbols})
-        a, b = (side.doit().evalf(30) for side in numbers)
-        if all(
-            side.is_number and not side.has(sp.nan, sp.zoo, sp.Integral, sp.Sum) for side in (a, b)
-        ):
-            yield at, a, b
-
-
-def _compare(left: Any, right: Any, where: Ranges) -> tuple[bool, tuple[Any, ...] | None]:
-    """Whether the two sides were proved equal, and a counterexample if one was found."""
-    entries = [
-        sp.ImmutableMatrix(s if isinstance(s, sp.MatrixBase) else [s]) for s in (left, right)
-    ]
-    if entries[0].shape != entries[1].shape:
-        raise FalseStep(f"The sides have shapes {entries[0].shape} and {entries[1].shape}.")
-    proved = True
-    for a, b in zip(*entries, strict=True):
-        if a.has(sp.nan, sp.zoo) or b.has(sp.nan, sp.zoo):
-            raise FalseStep(f"One of {a} and {b} is undefined.")
-        if a == b or sp.cancel(sp.together(a - b)) == 0:
-            continue
-        samples = list(_samples(sp.Tuple(a, b), where))
-        for at, u, v in samples:
-            if u != v and not (
-                u.is_finite and v.is_finite and abs(u - v) <= 1e-20 * (abs(u) + abs(v)) + 1e-60
-            ):
-                return False, (at, u.evalf(4), v.evalf(4))
-        # On (low, high), x = low + (high - low) / (1 + t) with t > 0, which SymPy can reason about.
-        ranges = {
-            x: sp.nsimplify(low) + sp.nsimplify(high - low) / (1 + sp.Dummy(positive=True))
-            for x, (low, high) in where.items()
-        }
-        inside = (a - b).subs(ranges).replace(sp.log, lambda x: sp.log(sp.factor(x)))
-        if (gap := sp.simplify(sp.expand_log(inside))) != 0:
-            # Samples say nothing of a corner that lies elsewhere, or of a gap too small to see.
-            if len(samples) < 4 or gap.is_zero is False or gap.has(*_CORNERS):
-                raise FalseStep(f"Could neither prove nor test that {a} equals {b}.")
-            proved = False
-    return proved, None
-
-
-def _number(x: sp.Expr) -> str:
-    return "{" + re.sub(r"\.0\b", "", tex(x.evalf(4))) + "}"
-
-
-def _words(text: str) -> str:
-    """TeX for words that may hold $mathematics$."""
-    pieces = enumerate(text.split("$"))
-    return "".join(p if k % 2 else rf"\text{{{p}}}" for k, p in pieces if p)
-
-
 def derive(first: Any, *steps: Any, where: Ranges | None = None, wide: bool = False) -> Maths:
-    r"""Check a chain of equalities, and typeset it with a reason at each step.
+    r"""Prove a chain of equalities or inequalities, and typeset it with a reason at each step.
+
+    A step that is false raises `FalseStep`, with a counterexample. One that can be neither proved
+    nor refuted raises `UnprovedStep`. An equation is meant wherever both its sides are defined.
 
     Parameters
     ----------
     first
         The expression that the chain starts from.
     steps
-        Each is (expression, reason), or (expression, reason, substitutions) for a step that
-        uses stated relations, or an `assumed`.
+        Each is (expression, reason), or an `assumed`. For an inequality, put one of "<", "<=", ">"
+        and ">=" first. Hypotheses go last, and are printed after the reason: either a mapping from
+        left sides to right sides, or a list of (left, sign, right). A series ends in ``sympy.O``.
     where
-        Bounded ranges for symbols, such as ``{mu: (0, 1)}``.
+        Open ranges for symbols, such as ``{mu: (0, 1)}``. They are printed under the chain.
     wide
         Put each reason under its line, where there is no room beside it.
 
     Examples
     --------
+    >>> import sympy as sp
+    >>> from glmnotes.show.algebra import derive
     >>> x = sp.Symbol("x")
     >>> derive((x + 1) ** 2, (x**2 + 1, "expand"))  # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    glmnotes.show.algebra.FalseStep: Step 1 (expand) is false: at {x: ...
+    glmnotes.show.prove.claims.FalseStep: Step 1 (expand) is false: at {x: ...
     """
     if not steps:
         raise ValueError("A derivation needs at least one step.")
-    lines, previous = [], first
+    ranges, previous = _ranges(where), as_expression(first)
+    lines, shown = [], [previous]
     for number, step in enumerate(steps, 1):
         if isinstance(step, assumed):
-            current, reason = step.expression, f"{step.reason} (assumed)"
+            claim = Relation(previous, "=", as_expression(step.expression))
+            note = _words(f"{step.reason} (assumed)")
         else:
-            current, reason, *given = step
-            relations = [(value(a), value(b)) for a, b in dict(*given).items()]
-            left, right = (value(side).subs(relations).doit() for side in (previous, current))
-            proved, against = _compare(left, right, where or {})
-            if against:
-                message = "Step {} ({}) is false: at {} the sides are {} and {}."
-                raise FalseStep(message.format(number, reason, *against))
-            reason += "" if proved else " (checked at sample points)"
-        note = rf"{{\small {_words(reason)}}}"
-        lines.append(f"&= {tex(current)}" + (rf"\\ &\qquad {note}" if wide else f" && {note}"))
-        previous = current
+            claim, reason, given = _read_step(previous, step)
+            try:
+                prove(_meant(claim), list(map(_meant, ranges + given)), _has_decimals(claim))
+            except FalseStep as error:
+                raise type(error)(f"Step {number} ({reason}) {error}") from None
+            note = _words(reason) + _hypotheses(given, claim)
+            shown += [side for relation in given for side in (relation.left, relation.right)]
+        gap = r"\\ &\qquad " if wide else " && "
+        lines.append(rf"&{SIGNS[claim.sign]} {tex(claim.right)}{gap}{{\small {note}}}")
+        previous = claim.right
+        shown.append(previous)
+    if where:
+        lines.append(rf"&\qquad {{\small \text{{for }}{_ranges_in_tex(where)}}}")
     body = r" \\[6pt] ".join(lines)
-    return Maths(rf"\begin{{aligned}} {tex(first)} {body} \end{{aligned}}")
+    unproved = any(isinstance(step, assumed) for step in steps)
+    status = "not checked" if unproved else _status(shown)
+    return Maths(marked(rf"\begin{{aligned}} {tex(shown[0])} {body} \end{{aligned}}", status))
 
 
 def refute(left: Any, right: Any, where: Ranges | None = None) -> Maths:
     """Show by a counterexample that two expressions differ. It raises if none is found."""
-    against = _compare(value(left), value(right), where or {})[1]
-    if against is None:
-        raise FalseStep(f"Found nowhere that {value(left)} differs from {value(right)}.")
-    at, a, b = against
+    claim = Relation(as_expression(left), "=", as_expression(right))
+    given = list(map(_meant, _ranges(where)))
+    found = counterexample(conformed(_meant(claim)), given, _has_decimals(claim))
+    if found is None:
+        raise UnprovedStep(f"Found nowhere that {value(left)} differs from {value(right)}.")
     place = r",\ ".join(
-        f"{tex(x(*v.variables))} = {tex(v.expr)}"
-        if isinstance(v, sp.Lambda)
-        else f"{tex(x)} = {_number(v)}"
-        for x, v in at.items()
+        f"{tex(key(*drawn.variables))} = {tex(drawn.expr)}"
+        if isinstance(drawn, sp.Lambda)
+        else f"{tex(key)} = {_number(drawn)}"
+        for key, drawn in found.values.items()
     )
-    note = _words(
-        (f"at ${place}$ " if at else "") + f"the sides are ${_number(a)}$ and ${_number(b)}$"
-    )
-    claim = rf"{tex(left)} \ne {tex(right)}"
-    return Maths(rf"\begin{{gathered}} {claim} \\[4pt] {{\small {note}}} \end{{gathered}}")
+    sides = f"the sides are ${_number(found.left)}$ and ${_number(found.right)}$"
+    note = _words(f"at ${place}$ {sides}" if place else sides)
+    source = rf"{tex(claim.left)} \ne {tex(claim.right)} \\[4pt] {{\small {note}}}"
+    status = _status([claim.left, claim.right])
+    return Maths(marked(rf"\begin{{gathered}} {source} \end{{gathered}}", status))
 
 
-def equations(*rows: Mapping[str, Any]) -> Maths:
-    """Display computed values beside their names, which are TeX. Each mapping is one line.
+def equations(*rows: Mapping[Any, Any] | Sequence[Any]) -> Maths:
+    r"""Display computed values. Each argument is one line.
 
-    >>> equations({"U": sp.Integer(9), "J": sp.Integer(-8)})
-    U = 9, \\qquad J = -8
+    A line is a list of written expressions, each of which is shown beside its own value; or a
+    mapping from names, which are TeX, to values. As with `named`, a label that is more than a name
+    makes the display "not checked".
+
+    >>> from glmnotes.show.algebra import equations, named
+    >>> U, J = named("U", 9), named("J", -8)
+    >>> equations([U, J, U / J])  # doctest: +ELLIPSIS
+    U = 9, \qquad J = -8, \qquad \frac{U}{J} = - \frac{9}{8} \quad...computed...
     """
 
-    def line(row: Mapping[str, Any]) -> str:
-        values = (v[0] if getattr(v, "shape", None) == (1, 1) else v for v in row.values())
-        return r", \qquad ".join(f"{name} = {tex(v)}" for name, v in zip(row, values, strict=True))
+    def line(row: Mapping[Any, Any] | Sequence[Any]) -> str:
+        pairs = row.items() if isinstance(row, Mapping) else [(tex(x), value(x)) for x in row]
+        return r", \qquad ".join(
+            f"{name} = {tex(result[0] if getattr(result, 'shape', None) == (1, 1) else result)}"
+            for name, result in pairs
+        )
 
     body = r" \\[8pt] ".join(map(line, rows))
-    return Maths(rf"\begin{{gathered}} {body} \end{{gathered}}" if rows[1:] else body)
+    source = rf"\begin{{gathered}} {body} \end{{gathered}}" if rows[1:] else body
+    keys = [tokens(key) for row in rows if isinstance(row, Mapping) for key in row]
+    written = [as_expression(x) for row in rows if not isinstance(row, Mapping) for x in row]
+    checked = all(map(is_name, keys)) and _status(written) == "proved"
+    return Maths(marked(source, "computed" if checked else "not checked"))
 
 
 class listing:
@@ -202,3 +182,97 @@ class listing:
 
     def _repr_markdown_(self) -> str:
         return f"```python\n{self.code}\n```"
+
+
+def _read_step(previous: sp.Basic, step: Any) -> tuple[Relation, str, list[Relation]]:
+    """The claim that a step makes, its reason and its hypotheses."""
+    parts = list(step) if isinstance(step, tuple | list) else []
+    sign: Sign = parts.pop(0) if parts and isinstance(parts[0], str) else "="
+    if sign not in SIGNS or len(parts) not in (2, 3) or not isinstance(parts[1], str):
+        raise ValueError(f'Write each step as (expression, "reason"), not as {step}.')
+    stated = parts[2] if parts[2:] else []
+    if isinstance(stated, Mapping):
+        stated = list(stated.items())
+    triples = [(each[0], "=", each[1]) if len(each) == 2 else each for each in stated]
+    given = [Relation(as_expression(a), how, as_expression(b)) for a, how, b in triples]
+    if any(relation.sign not in SIGNS for relation in given):
+        raise ValueError(f"The sign of a hypothesis must be one of {', '.join(SIGNS)}.")
+    return Relation(previous, sign, as_expression(parts[0])), parts[1], given
+
+
+def _ends(ends: tuple[Any, Any]) -> list[sp.Expr]:
+    return [end if end.is_infinite else rational(end) for end in map(as_expression, ends)]
+
+
+def _ranges(where: Ranges | None) -> list[Relation]:
+    found = []
+    for symbol, ends in (where or {}).items():
+        low, high = _ends(ends)
+        if (value(high) - value(low)).is_extended_nonpositive:
+            raise ValueError(f"The range of {symbol}, from {low} to {high}, is empty.")
+        found += [Relation(symbol, ">", low)] * (low != -sp.oo)
+        found += [Relation(symbol, "<", high)] * (high != sp.oo)
+    return found
+
+
+def _ranges_in_tex(where: Ranges) -> str:
+    def written(symbol: Any, low: sp.Expr, high: sp.Expr) -> str:
+        if high == sp.oo:
+            return f"{tex(symbol)} > {tex(low)}"
+        return f"{tex(low)} < " * (low != -sp.oo) + f"{tex(symbol)} < {tex(high)}"
+
+    return r",\ ".join(written(symbol, *_ends(ends)) for symbol, ends in where.items())
+
+
+def _meant(relation: Relation) -> Relation:
+    return Relation(meaning(relation.left), relation.sign, meaning(relation.right))
+
+
+def _has_decimals(claim: Relation) -> bool:
+    return bool(claim.left.has(sp.Float) or claim.right.has(sp.Float))
+
+
+def _hypotheses(given: Sequence[Relation], claim: Relation) -> str:
+    """Name what a step relies on, in the words of the relations that the proof was given."""
+    if not given:
+        return ""
+    stated = r",\ ".join(f"{tex(r.left)} {SIGNS[r.sign]} {tex(r.right)}" for r in given)
+    has_sums = sp.Tuple(meaning(claim.left), meaning(claim.right)).has(sp.Sum)
+    every = has_sums and any(row_indices(_meant(relation)) for relation in given)
+    return rf"\text{{, given }}{stated}" + r"\text{ in every row}" * every
+
+
+def _status(shown: Iterable[sp.Basic]) -> Status:
+    """A proof covers what is printed only if each label is a name, and names one thing."""
+    parts = {part for expression in shown for part in visible(expression)}
+    labels = {part for part in parts if isinstance(part, named)}
+    if not all(label.is_name for label in labels):
+        return "not checked"
+    meanings: dict[Tokens, Any] = {tokens(label.label): meaning(label) for label in labels}
+    lettered = sp.Symbol, sp.Indexed, sp.MatrixSymbol, AppliedUndef, sp.Derivative, sp.Subs
+    for part in parts:
+        if isinstance(part, (Written, *lettered)) and (key := tokens(tex(part))) in meanings:
+            try:
+                prove(Relation(meaning(part), "=", meanings[key]))
+            except FalseStep:
+                return "not checked"
+    return "proved"
+
+
+def _number(x: Any) -> str:
+    rounded = re.sub(r"\.0\b", "", tex(x.evalf(SHOWN_DIGITS)))
+    return "{" + rounded + "}"  # the braces keep a minus sign close to its digits
+
+
+def _words(text: str) -> str:
+    """TeX for words that may hold $mathematics$. Every other character stands for itself."""
+    if text.count("$") % 2:
+        raise ValueError(f"The reason {text!r} has a $ that is not closed.")
+    source = ""
+    for k, piece in enumerate(text.split("$")):
+        if k % 2:
+            source += piece
+            continue
+        for word in filter(None, re.split(r"([\\^~%&#_{}])", piece)):
+            source += f"{{{_ESCAPED[word]}}}" if word in _ESCAPED else rf"\text{{{word}}}"
+    return source

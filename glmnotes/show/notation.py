@@ -1,13 +1,26 @@
 """Expressions that are typeset as the author wrote them, and still have a value to check."""
 
 import operator
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, reduce
 from typing import Any
 
 import sympy as sp
 from sympy.core.symbol import Str
-from sympy.printing.precedence import PRECEDENCE
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from ..typeset import bracketed, tex
+from .prove import matrices
+from .prove.decide import limit
+from .prove.functions import Smooth, with_smooth_functions
+from .prove.matrices import is_general, is_matrix, scalar_if_single
+from .prove.moments import expected
+from .prove.sums import ARBITRARY, with_new_indices
+from .tokens import is_name, split, tokens
+
+REMEMBERED = 2048  # values: a page uses the same few hundred expressions again and again
+_ARGUMENT = sp.Dummy("t", real=True)
 
 
 class Written(sp.Expr):
@@ -19,16 +32,41 @@ class Written(sp.Expr):
         )
 
     def _eval_is_commutative(self) -> bool:
-        return not any(isinstance(part, sp.MatrixBase) for part in sp.preorder_traversal(self))
+        return not (any(map(is_matrix, sp.preorder_traversal(self))) and is_matrix(value(self)))
+
+    @property
+    def shown(self) -> tuple[Any, ...]:
+        """The parts that appear in print."""
+        return self.args
+
+    @property
+    def T(self) -> "transposed":
+        return transposed(self)
 
 
 class named(Written):
-    r"""``named(r"\mu", expression)`` is typeset as the name, and checked as the expression."""
+    r"""``named(r"\mu", expression)`` is typeset as the name, and checked as the expression.
 
-    is_name = True
+    A name is a letter, with any accents, subscripts, primes and plain arguments. A longer label,
+    such as ``I^{-1}U``, could say anything, so a derivation that shows one is marked "not checked".
+    """
 
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
+    shown = ()
+
+    @property
+    def label(self) -> str:
         return str(self.args[0].name)
+
+    @property
+    def is_name(self) -> bool:
+        return is_name(tokens(self.label))
+
+    @property
+    def is_sum(self) -> bool:
+        return bool(split(tokens(self.label), {"+", "-"})[1])
+
+    def _latex(self, printer: Any) -> str:
+        return self.label
 
     def stands_for(self, _: Any, expression: Any) -> Any:
         return expression
@@ -37,16 +75,10 @@ class named(Written):
 class plus(Written):
     """A sum whose terms stay apart, and in the order given."""
 
-    precedence = PRECEDENCE["Add"]
+    is_sum = True
 
     def _latex(self, printer: Any) -> str:
-        terms = (
-            printer.parenthesize(t, PRECEDENCE["Add"])
-            if isinstance(t, plus) or t.is_Add
-            else printer._print(t)
-            for t in self.args
-        )
-        return " + ".join(terms).replace("+ -", "-")
+        return printer.total(self.args)
 
     def stands_for(self, *terms: Any) -> Any:
         return reduce(operator.add, terms)
@@ -55,86 +87,258 @@ class plus(Written):
 class times(Written):
     """A product whose factors stay apart, and in the order given."""
 
-    precedence = PRECEDENCE["Mul"]
+    is_product = True
 
     def _latex(self, printer: Any) -> str:
-        text = ""
-        for k, factor in enumerate(self.args):
-            part = printer._print(factor)
-            if factor.is_Add or isinstance(factor, plus) or k and part.startswith("-"):
-                part = rf"\left({part}\right)"
-            gap = (
-                r"\cdot "
-                if factor.is_Number and text not in ("", "-") and part[:2] != r"\l"
-                else r"\,"
-            )
-            text += "-" if factor == -1 and not k else part if text in ("", "-") else gap + part
-        return text
+        return printer.product(self.args)
 
     def stands_for(self, *factors: Any) -> Any:
-        return reduce(operator.mul, factors)
+        return matrices.product(factors)
 
 
 class over(Written):
     """A fraction that is not cancelled."""
 
-    precedence = PRECEDENCE["Mul"]
-
     def _latex(self, printer: Any) -> str:
         return r"\frac{{{}}}{{{}}}".format(*map(printer._print, self.args))
 
     def stands_for(self, top: Any, bottom: Any) -> Any:
+        if is_matrix(bottom):
+            raise ValueError("A matrix cannot be a denominator: multiply by its power -1.")
         return top / bottom
 
 
 class transposed(Written):
-    """The transpose of a matrix, named or not."""
+    """The transpose of a matrix, named or not. ``A.T`` is short for it."""
 
     def _latex(self, printer: Any) -> str:
-        return printer.parenthesize(self.args[0], PRECEDENCE["Pow"]) + r"^{\mathsf T}"
+        return printer.base(self.args[0]) + r"^{\mathsf T}"
 
     def stands_for(self, matrix: Any) -> Any:
-        return matrix.T
+        return matrix.T if is_matrix(matrix) else matrix
+
+
+class entry(Written):
+    """``entry(B, j, k)`` or ``entry(beta, j)``: one entry, counting from 1."""
+
+    is_closed = True
+
+    def _latex(self, printer: Any) -> str:
+        matrix, indices = printer.base(self.args[0]), list(map(printer._print, self.args[1:]))
+        joined = ("" if all(len(index) == 1 for index in indices) else ",").join(indices)
+        return f"{bracketed(matrix) if '_' in matrix else matrix}_{{{joined}}}"
+
+    def stands_for(self, matrix: Any, *place: Any) -> Any:
+        return matrices.element(matrix, *place)
+
+
+class trace(Written):
+    """The trace of a matrix."""
+
+    def _latex(self, printer: Any) -> str:
+        return r"\operatorname{tr}" + bracketed(printer._print(self.args[0]))
+
+    def stands_for(self, matrix: Any) -> Any:
+        return sp.Trace(matrix) if is_general(matrix) else matrix.trace()
+
+
+class partial(Written):
+    """``partial(f, x, y)``: the derivative in x and then y, which may be names, entries or vectors.
+
+    A scalar's derivative in a vector is its gradient, and a vector's is its Jacobian.
+    """
+
+    def _latex(self, printer: Any) -> str:
+        function, *variables = self.args
+        counts = {variable: variables.count(variable) for variable in variables}
+        return printer.derivative(function, list(counts.items()), partial=True)
+
+    def stands_for(self, function: Any, *variables: Any) -> Any:
+        return reduce(matrices.derivative, variables, function)
+
+
+class _Primed(Written):
+    is_closed = True
+
+    @property
+    def free_symbols(self) -> set[Any]:
+        return self.args[-1].free_symbols
+
+    @property
+    def shown(self) -> tuple[Any, ...]:
+        return self.args[-1:]
+
+    def _latex(self, printer: Any) -> str:
+        call, _, order, at = self.args
+        return tex(sp.Symbol(call.func.__name__)) + "'" * order + f"({printer._print(at)})"
+
+    def stands_for(self, call: Any, variable: Any, order: Any, at: Any) -> Any:
+        return call.diff(variable, order).subs(variable, at)
+
+
+def prime(function: Any, at: Any, order: int = 1) -> sp.Expr:
+    """``prime(b, theta, 2)`` is b''(theta), for an arbitrary function b and any expression."""
+    return _Primed(function(_ARGUMENT), _ARGUMENT, order, at)
 
 
 class _Expected(Written):
+    is_closed = True
+
+    @property
+    def shown(self) -> tuple[Any, ...]:
+        return self.args[:1]
+
     def _latex(self, printer: Any) -> str:
         return rf"\operatorname{{E}}\!\left[{printer._print(self.args[0])}\right]"
 
-    def stands_for(self, expression: Any, moments: Any) -> Any:
-        if isinstance(expression, sp.MatrixBase):
-            return expression.applyfunc(lambda entry: self.stands_for(entry, moments))
-        for y, mean, variance in moments:
-            if sp.cancel(expression.diff(y, 3)) != 0:
-                raise ValueError(f"Two moments of {y} do not fix the mean of {expression}.")
-            expression = (expression + variance * expression.diff(y, 2) / 2).subs(y, mean)
-        return expression
+    def stands_for(self, expression: Any, laws: Any) -> Any:
+        return expected(expression, laws)
 
 
-def expectation(*moments: tuple[sp.Symbol, Any, Any]) -> Callable[[Any], sp.Expr]:
+class _Spread(_Expected):
+    def _latex(self, printer: Any) -> str:
+        name = "Cov" if is_matrix(value(self)) else "Var"
+        return rf"\operatorname{{{name}}}" + bracketed(printer._print(self.args[0]))
+
+    def stands_for(self, expression: Any, laws: Any) -> Any:
+        error = expression - expected(expression, laws)
+        return expected(error * error.T if is_matrix(error) else error**2, laws)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The operator E. Make one with `expectation`."""
+
+    laws: tuple[tuple[Any, ...], ...]
+
+    def __call__(self, expression: Any) -> sp.Expr:
+        return _Expected(expression, self.laws)
+
+    def variance(self, expression: Any) -> sp.Expr:
+        """The variance of a scalar, or the covariance of a vector."""
+        return _Spread(expression, self.laws)
+
+
+def expectation(*moments: tuple[Any, ...]) -> Expectation:
     """The operator E, for independent responses each given as (symbol, mean, variance).
 
+    The third and higher central moments may follow the variance. ``(y[i], mu[i], v[i])`` describes
+    any number of independent rows, and ``(Y, mean, covariance)`` a vector. ``E(...)`` is a mean,
+    and ``E.variance(...)`` a variance or covariance.
+
     >>> y, mu = sp.symbols("y mu")
-    >>> value(expectation((y, mu, mu))(y**2))
-    mu**2 + mu
+    >>> sp.expand(value(expectation((y, mu, mu, mu))(y**3)))
+    mu**3 + 3*mu**2 + mu
     """
-    return lambda expression: _Expected(expression, moments)
+    return Expectation(moments)
+
+
+def matrix(name: str, rows: Any, columns: Any = 1, kind: str = "any") -> named:
+    """An arbitrary matrix or vector of any size. It may be "symmetric" or "positive definite"."""
+    kinds = {
+        "any": sp.MatrixSymbol,
+        "symmetric": matrices.Symmetric,
+        "positive definite": matrices.PositiveDefinite,
+    }
+    if kind not in kinds or kind != "any" and rows != columns:
+        raise ValueError(f'The kind {kind!r} must be "any" or, if square, one of {[*kinds][1:]}.')
+    symbol = kinds[kind](name, rows, columns)
+    return named(tex(symbol), symbol)
+
+
+def column(formula: Any, index: sp.Symbol, size: Any) -> sp.MatrixExpr:
+    """The vector that holds a formula's values as its index runs from 1 to the size."""
+    return matrices.entrywise(lambda a, _: value(formula).subs(index, a), size, 1)
+
+
+def diagonal(formula: Any, index: sp.Symbol, size: Any) -> sp.MatrixExpr:
+    """The matrix with those values on its diagonal."""
+    return matrices.diagonal(lambda a: value(formula).subs(index, a), size)
+
+
+def row(of: Any, index: Any) -> sp.MatrixExpr:
+    """One row of a matrix, as a column: x_i, for the matrix X."""
+    whole = value(of)
+    return matrices.entrywise(lambda a, _: matrices.element(whole, index, a), whole.cols, 1)
+
+
+def visible(expression: Any) -> Iterator[sp.Basic]:
+    """Every part of an expression that appears in print, and nothing behind a name."""
+    yield expression
+    for part in expression.shown if isinstance(expression, Written) else expression.args:
+        yield from visible(part)
+
+
+def as_expression(expression: Any) -> sp.Basic:
+    """Numbers, arrays and mutable matrices in SymPy's own types. Text is never parsed."""
+    if isinstance(expression, sp.MatrixBase) or getattr(expression, "ndim", 0) in (1, 2):
+        return sp.ImmutableMatrix(expression)
+    return sp.sympify(expression, strict=True)
+
+
+def meaning(expression: Any) -> Any:
+    """The value as the checker takes it: each decimal is exactly the one that is printed."""
+    expression = as_expression(expression)
+    exact = {number: sp.Rational(str(number)) for number in expression.atoms(sp.Float)}
+    return value(with_smooth_functions(expression.xreplace(exact)))
 
 
 def value(expression: Any) -> Any:
     """Work out what a written expression stands for: names, derivatives, integrals and all."""
+    expression = as_expression(expression)
     if isinstance(expression, sp.MatrixBase):
-        return sp.ImmutableMatrix(expression).applyfunc(value)
-    if not isinstance(expression, sp.Basic):
-        return sp.Rational(expression)
-    if not expression.has(Written):
-        return expression.doit() if expression.args else expression
-    parts = [value(part) for part in expression.args]
+        return scalar_if_single(expression.applyfunc(value))
+    return scalar_if_single(_evaluated(expression))
+
+
+@lru_cache(REMEMBERED)
+def _evaluated(expression: sp.Basic) -> Any:
+    if not expression.args or isinstance(expression, sp.MatrixSymbol | sp.IndexedBase | sp.Order):
+        return expression
+    if isinstance(expression, sp.MatrixBase):
+        return expression.applyfunc(value)
+    if isinstance(expression, sp.MatrixExpr | matrices.Element | sp.Trace | sp.Determinant):
+        # Inside SymPy's own matrix expressions, a matrix with one entry must stay a matrix.
+        return expression.func(*map(_evaluated, expression.args))
+    if isinstance(expression, MatrixElement):
+        parent, *place = map(_evaluated, expression.args)
+        return matrices.element(parent, *(index + 1 for index in place))
+    parts = [scalar_if_single(_evaluated(part)) for part in expression.args]
     if isinstance(expression, Written):
-        result = expression.stands_for(*parts)
-    elif expression.is_Add or expression.is_Mul or expression.is_Pow:
-        how = operator.add if expression.is_Add else operator.mul if expression.is_Mul else pow
-        result = reduce(how, parts)
-    else:
-        result = expression.func(*parts).doit()
-    return result[0] if isinstance(result, sp.MatrixBase) and result.shape == (1, 1) else result
+        return expression.stands_for(*parts)
+    if expression.is_Add:
+        return reduce(operator.add, parts)
+    if expression.is_Mul:
+        return matrices.product(parts)
+    if expression.is_Pow:
+        return parts[0] ** parts[1]
+    return _operation(expression.func, parts)
+
+
+def _operation(kind: Any, parts: list[Any]) -> Any:
+    """Carry out a sum, a derivative, an integral or a limit, as far as can be done in general."""
+    first, *rest = parts
+    if kind is sp.Sum:
+        return summed(first, *rest)
+    if kind is sp.Derivative:
+        variables = [variable for variable, count in rest for _ in range(count)]
+        return reduce(matrices.derivative, variables, first)
+    if kind is sp.Subs:
+        return first.subs(list(zip(*rest, strict=True)), simultaneous=True)
+    if kind is sp.Limit:
+        return limit(first, rest[0], rest[1], str(rest[2]))
+    if kind is sp.Integral and not first.has(Smooth):
+        return kind(*parts).doit()
+    return kind(*parts).doit() if kind is sp.Product else kind(*parts)
+
+
+def summed(term: Any, *limits: Any) -> Any:
+    """The value of a sum of scalars or of matrices."""
+    if isinstance(term, sp.MatrixBase):
+        return term.applyfunc(lambda part: summed(part, *limits))
+    if is_matrix(term):
+        return matrices.entrywise(
+            lambda a, b: summed(matrices.element(term, a, b), *limits), *term.shape
+        )
+    total = sp.Sum(term, *limits)
+    return with_new_indices(total) if term.has(*ARBITRARY) else total.doit()

@@ -1,0 +1,1 @@
+"""The checker behind `derive`: it proves a claim, finds a counterexample, or says it cannot."""

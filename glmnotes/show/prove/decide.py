@@ -1,0 +1,269 @@
+"""Decide a claim under hypotheses. An equation is meant wherever both its sides are defined."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from .claims import FalseStep, Relation, UnprovedStep
+from .functions import Smooth
+from .matrices import Element, Same, element, is_general, is_matrix, new_index, written_out
+from .samples import Counterexample, counterexample, nowhere_defined, row_indices
+from .scalars import CORNERS, cancels, has_sign, is_zero
+from .sums import ARBITRARY, normal, on_the_diagonal, under_one_sum
+from .words import MatrixAlgebra
+
+SHOWN_DIGITS = 4
+MOST_ORDERS = 6  # uses of l'Hopital's rule in one limit
+
+
+def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False) -> None:
+    """Return if the claim is proved. Otherwise raise, with words that can follow "Step 1"."""
+    claim, given = conformed(claim), [conformed(relation) for relation in given]
+    sides = sp.Tuple(claim.left, claim.right)
+    if sides.has(sp.nan, sp.zoo) or nowhere_defined(claim, given):
+        raise FalseStep("has a side that is undefined: it divides by zero, or the like.")
+    prover = _Prover(given)
+    if sides.has(sp.Order):
+        proved = claim.sign == "=" and all(map(prover.agrees_to_order, _entries(claim)))
+    elif claim.sign == "=" and all(prover.vanishes(each, quickly=True) for each in _entries(claim)):
+        proved = True
+    elif found := counterexample(claim, given, rounded):
+        raise FalseStep(f"is false: {described(found)}.")
+    elif claim.sign == "=":
+        proved = all(map(prover.vanishes, _entries(claim)))
+    elif claim.sign == "!=":
+        either = [replace(each, sign=sign) for each in _entries(claim) for sign in ("<", ">")]  # type: ignore[arg-type]
+        proved = any(map(prover.is_ordered, either))
+    else:
+        proved = all(map(prover.is_ordered, _entries(claim)))
+    if not proved:
+        raise UnprovedStep(
+            "could not be proved, although no counterexample was found. Take smaller steps, "
+            "state the range or hypothesis that it needs, or mark it as assumed."
+        )
+
+
+def described(found: Counterexample) -> str:
+    """Say where a claim fails."""
+
+    def short(value: Any) -> str:
+        if is_matrix(value):
+            return "[" + "; ".join(", ".join(map(short, row)) for row in value.tolist()) + "]"
+        if isinstance(value, sp.Lambda):
+            return str(value.expr)
+        number = complex(value)
+        return f"{number if number.imag else number.real:.{SHOWN_DIGITS}g}"
+
+    place = ", ".join(f"{key}: {short(value)}" for key, value in found.values.items())
+    sides = f"the sides are {short(found.left)} and {short(found.right)}"
+    if short(found.left) == short(found.right) and found.left != found.right:
+        sides += f", which differ by {short(found.left - found.right)}"
+    return f"at {{{place}}} {sides}" if place else sides
+
+
+def conformed(relation: Relation) -> Relation:
+    """Read 0 beside a matrix as the zero matrix, and refuse sides of different shapes."""
+    left, right = relation.left, relation.right
+    if is_matrix(left) and right == 0:
+        right = 0 * left
+    if is_matrix(right) and left == 0:
+        left = 0 * right
+    shapes = [side.shape if is_matrix(side) else () for side in (left, right)]
+    if shapes[0] != shapes[1]:
+        kinds = [f"a {shape[0]} by {shape[1]} matrix" if shape else "a number" for shape in shapes]
+        raise FalseStep(f"is false: one side is {kinds[0]}, and the other is {kinds[1]}.")
+    return Relation(left, relation.sign, right)
+
+
+def _entries(claim: Relation) -> list[Relation]:
+    """A claim about matrices as claims about numbers: each entry, or one general entry."""
+    left, right = claim.left, claim.right
+    if is_general(left) or is_general(right):
+        place = [1 if size == 1 else new_index() for size in left.shape]
+        return [Relation(element(left, *place), claim.sign, element(right, *place))]
+    pairs = zip(left, right, strict=True) if is_matrix(left) else [(left, right)]
+    return [Relation(a, claim.sign, b) for a, b in pairs]
+
+
+class _Prover:
+    """Reduces a claim about numbers to plain algebra, using the hypotheses on the way."""
+
+    def __init__(self, given: Sequence[Relation]) -> None:
+        general = [r for r in given if is_general(r.left) or is_general(r.right)]
+        equations = [r for r in general if r.sign == "="]
+        self.algebra = MatrixAlgebra(equations)
+        self.nonzero_vectors = [self.algebra.expand(r.gap) for r in general if r.sign == "!="]
+        written = [
+            r for r in given if r not in general and not (r.sign == "!=" and is_matrix(r.left))
+        ]
+        scalar = [entry for relation in written for entry in _entries(relation)]
+        self.inequalities = [r for r in scalar if r.sign != "="]
+        self.equations = [r for r in scalar if r.sign == "=" and r.left != r.right]
+        if any(r.left.is_number and r.right.is_number for r in self.equations):
+            raise ValueError("A hypothesis says that two different numbers are equal.")
+        self.equations = [
+            Relation(r.right, "=", r.left) if r.left.is_number else r for r in self.equations
+        ]
+        self.equations += [r for r in equations if isinstance(r.left, sp.MatrixSymbol)]
+        self.unknowns: dict[Any, sp.Dummy] = {}
+
+    def _substituted(self, expression: sp.Expr) -> sp.Expr:
+        for equation in self.equations:
+            expression = expression.subs(equation.left, equation.right)
+        return expression
+
+    def _in_row(self, term: sp.Expr, row: Any) -> sp.Expr:
+        for equation in self.equations:
+            for index in row_indices(equation):
+                sides = (self._written_out(side) for side in (equation.left, equation.right))
+                term = term.subs(*(side.subs(index, row) for side in sides))
+        return term
+
+    def _written_out(self, expression: sp.Expr) -> sp.Expr:
+        return written_out(self.algebra.simplified(expression))
+
+    def _normal(self, expression: sp.Expr) -> sp.Expr:
+        """Write out the matrices and normalise the sums; the equations may then apply again."""
+
+        def rewritten(part: sp.Expr) -> sp.Expr:
+            return on_the_diagonal(normal(self._written_out(part), self._in_row))
+
+        expression = rewritten(expression)
+        for equation in self.equations:
+            if not is_matrix(equation.left) and equation.left.has(sp.Sum, sp.Integral, Element):
+                left, right = (rewritten(side) for side in (equation.left, equation.right))
+                if not left.is_number:
+                    expression = expression.subs(left, right)
+        return expression
+
+    def _frozen(self, expression: sp.Expr) -> sp.Expr:
+        """Put a plain symbol for each thing that SymPy cannot simplify, keeping its sign."""
+        opaque = isinstance(
+            expression, Smooth | Element | Same | sp.Indexed | sp.Trace | sp.Determinant
+        )
+        bound = isinstance(expression, sp.Sum | sp.Integral) and expression.has(*ARBITRARY)
+        if opaque or bound:
+            if expression not in self.unknowns:
+                self.unknowns[expression] = sp.Dummy(**self._facts(expression))
+            return self.unknowns[expression]
+        if not expression.has(*ARBITRARY, Same, sp.Trace, sp.Determinant):
+            return expression
+        return expression.func(*map(self._frozen, expression.args))
+
+    def _facts(self, expression: sp.Expr) -> dict[str, bool]:
+        """What is known of the sign of a sum, a quadratic form or an arbitrary value."""
+        like, strictly = expression, True  # `like` has the sign, unless the value is zero
+        if isinstance(expression, sp.Sum):
+            like = expression.function
+            if not all((last - first).is_nonnegative for _, first, last in expression.limits):
+                return {}
+        elif isinstance(expression, Element) and expression.args[0].shape == (1, 1):
+            if form := self.algebra.quadratic_form(expression.args[0]):
+                like, strictly = form[1], form[0] in self.nonzero_vectors
+        elif isinstance(expression, sp.Integral):
+            return {}
+        if like is not expression:
+            like = self._frozen(like)
+        if strictly and like.is_positive:
+            return {"positive": True}
+        known = {"nonnegative": like.is_nonnegative, "nonpositive": like.is_nonpositive}
+        return {fact: True for fact, holds in (known | {"real": like.is_real}).items() if holds}
+
+    def _ranges(self, rewrite: Any) -> list[Relation]:
+        """The inequalities among the hypotheses, rewritten as the claim has been."""
+        return [
+            Relation(self._frozen(rewrite(r.left)), r.sign, self._frozen(rewrite(r.right)))
+            for r in self.inequalities
+        ]
+
+    def _gap(self, claim: Relation) -> sp.Expr:
+        left, right = self._substituted(claim.left), self._substituted(claim.right)
+        if sp.Tuple(left, right).has(sp.nan, sp.zoo):
+            raise FalseStep("has a side that is undefined under its hypotheses.")
+        return sp.S.Zero if left == right else Relation(left, claim.sign, right).gap
+
+    def vanishes(self, claim: Relation, quickly: bool = False) -> bool:
+        """Are the two sides equal? `quickly` uses only the rules of fractions."""
+        gap = self.algebra.simplified(self._gap(claim))
+        if cancels(self._frozen(gap)):
+            return True
+        gap = self._normal(gap)
+        forms = [gap, under_one_sum(gap)] if gap.has(sp.Sum) else [gap]
+        if any(cancels(self._frozen(form)) for form in forms):
+            return True
+        if quickly:
+            return False
+        ranges = self._ranges(lambda side: self._normal(self._substituted(side)))
+        return any(is_zero(self._frozen(form), ranges) for form in forms)
+
+    def is_ordered(self, claim: Relation) -> bool:
+        """Does the inequality hold? Multiplying out can hide a square, so that comes last."""
+        gap = self._gap(claim)
+        for rewrite in (self._like_sums_merged, self.algebra.simplified, self._normal):
+            ranges = self._ranges(lambda side, rewrite=rewrite: rewrite(self._substituted(side)))
+            if has_sign(self._frozen(rewrite(gap)), claim.strict, ranges):
+                return True
+        return False
+
+    def _like_sums_merged(self, expression: sp.Expr) -> sp.Expr:
+        """Let sums that are equal share a symbol, without multiplying out their terms."""
+        for total in sp.ordered(expression.atoms(sp.Sum)):
+            if total.has(*ARBITRARY):
+                key = "sum", self._normal(total)
+                self.unknowns[total] = self.unknowns.setdefault(key, self._frozen(total))
+        return expression
+
+    def agrees_to_order(self, claim: Relation) -> bool:
+        """Is the left side the right side's series, with a remainder of the order shown?"""
+        left, right = (
+            sp.expand(self._substituted(s), deep=False) for s in (claim.left, claim.right)
+        )
+        order, before = right.getO(), left.getO()
+        gap = left.removeO() - right.removeO()
+        if order is None or len(order.variables) != 1 or gap.has(sp.Order):
+            return False
+        if before is not None and not order.contains(before):
+            return False
+        (x,), (point,) = order.variables, order.point
+        if gap.has(*ARBITRARY):
+            return self._taylor_vanishes(gap, order)
+        one_sided = point.is_infinite or (point == 0 and x.is_nonnegative)
+        for side in "+" if one_sided else "+-":
+            ratio = limit(gap / order.expr, x, point, side)
+            if ratio in (sp.oo, -sp.oo):
+                raise FalseStep(f"is false: the sides differ by more than {order}.")
+            if ratio.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.Limit):
+                return False
+        return True
+
+    def _taylor_vanishes(self, gap: sp.Expr, order: sp.Order) -> bool:
+        """Taylor's theorem: a smooth gap is O(x^k) if its derivatives below the kth are zero."""
+        (x,), (base, power) = order.variables, order.expr.as_base_exp()
+        if base != x or order.point != (0,) or not power.is_Integer or gap.has(*CORNERS):
+            return False
+        coefficients = [gap.diff(x, k).subs(x, 0) for k in range(int(power) + 1)]
+        if power < 0 or sp.Tuple(*coefficients).has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            return False
+        return all(self.vanishes(Relation(c, "=", sp.S.Zero)) for c in coefficients[:-1])
+
+
+def limit(expression: sp.Expr, x: sp.Symbol, point: sp.Expr, side: str) -> sp.Expr:
+    """A limit, left as it is if it cannot be found. Arbitrary functions are taken to be smooth."""
+    if not expression.has(*ARBITRARY):
+        with suppress(NotImplementedError, ValueError):
+            return sp.limit(expression, x, point, side)
+    elif point.is_finite and not expression.has(*CORNERS):
+        top, bottom = sp.fraction(sp.together(expression))
+        for _ in range(MOST_ORDERS):
+            top_there, bottom_there = top.subs(x, point), bottom.subs(x, point)
+            if sp.Tuple(top_there, bottom_there).has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+                break
+            if not _Prover([]).vanishes(Relation(bottom_there, "=", sp.S.Zero)):
+                return top_there / bottom_there
+            if not _Prover([]).vanishes(Relation(top_there, "=", sp.S.Zero)):
+                break
+            top, bottom = top.diff(x), bottom.diff(x)  # l'Hopital's rule
+    return sp.Limit(expression, x, point, side)

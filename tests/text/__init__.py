@@ -1,0 +1,1 @@
+"""Compares the book's text with what its cells proved and computed. See docs/writing.md."""
