@@ -241,7 +241,8 @@ def _is_primed(expr: sp.Basic) -> bool:
     """Is it a derivative of f in f's own argument? Only that is f'; d/dx of f(2x) is not."""
     if isinstance(expr, sp.Subs):
         inner = expr.expr
-        return isinstance(inner, sp.Derivative) and _is_primed(inner) and inner.expr.args == expr.variables  # fmt: skip
+        is_prime = isinstance(inner, sp.Derivative) and _is_primed(inner)
+        return is_prime and inner.expr.args == expr.variables
     return (
         isinstance(expr, sp.Derivative)
         and isinstance(expr.expr, AppliedUndef)

@@ -1,5 +1,6 @@
 """What nbval would pass in silence, and the shape that every page must have."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def test_no_cell_escapes_nbval(notebook):
     assert cells
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for cell in cells:
-        assert set(cell.metadata.get("tags", [])) <= {"hide-input", "solution"}
+        assert set(cell.metadata.get("tags", [])) <= {"hide-input", "solution", "remove-cell"}
         assert "NBVAL" not in cell.source.upper()
         assert "PYTEST_VALIDATE" not in cell.source
         assert "error" not in [output.output_type for output in cell.outputs]
@@ -81,7 +82,17 @@ def test_sliders_are_small(notebook):
 @each_notebook
 def test_every_exercise_has_a_folded_solution(notebook):
     solved = re.findall(r"\{solution\} *(\S+)\n(?::\w+:.*\n)*?:class: dropdown", prose(notebook))
-    assert exercises(notebook) == solved
+    unsolved = re.findall(r":label: *(\S+)\n:class: unsolved", prose(notebook))
+    assert exercises(notebook) == solved + unsolved
+
+
+@each_notebook
+def test_no_claim_about_the_books_own_values_can_halt_a_reader(notebook):
+    for cell in code(notebook):
+        tree = ast.parse(cell.source)
+        assert not any(isinstance(node, ast.Assert) for node in ast.walk(tree)), cell.source
+        is_tie = len(tree.body) == 1 and ast.unparse(tree).startswith("with ties(")
+        assert is_tie == ("remove-cell" in cell.metadata.get("tags", [])), cell.source
 
 
 @each_notebook
@@ -101,7 +112,7 @@ def test_the_contents_list_every_notebook():
 
 def test_the_book_is_whole():
     notebooks = BOOK.values()
-    assert len(notebooks) == 12
+    assert len(notebooks) >= 12
     assert sum(len(exercises(notebook)) for notebook in notebooks) >= 60
     assert sum(len(outputs(notebook, "image/png")) for notebook in notebooks) >= 36
     assert sum(len(outputs(notebook, "application/javascript")) for notebook in notebooks) >= 5

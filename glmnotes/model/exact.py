@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.matrices import dotprodsimp
 
 from ..define.symbols import ETA, Y, rational
-from ..typeset import tex
+from ..typeset import marked, tex
 from .errors import InvalidMean, SingularMatrix
 from .model import Model
 from .point import coefficients
@@ -124,7 +124,7 @@ class ExactPoint:
 
     def _repr_latex_(self) -> str:
         parts = (f"{name} = {tex(value)}" for name, value in self._shown().items())
-        return "$$" + r",\qquad ".join(parts) + "$$"
+        return "$$" + marked(r",\qquad ".join(parts), "computed") + "$$"
 
 
 @dataclass(frozen=True)

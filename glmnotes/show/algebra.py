@@ -26,6 +26,7 @@ from .notation import (
     plus,
     prime,
     row,
+    substituted,
     times,
     trace,
     transposed,
@@ -40,7 +41,7 @@ from .tokens import Tokens, is_name, tokens
 __all__ = [
     "FalseStep", "UnprovedStep", "assumed", "column", "derive", "diagonal", "entry", "equations",
     "expectation", "listing", "matrix", "named", "over", "partial", "plus", "prime", "refute",
-    "row", "times", "trace", "transposed", "value",
+    "row", "substituted", "times", "trace", "transposed", "value",
 ]  # fmt: skip
 Ranges = Mapping[Any, tuple[Any, Any]]
 _ESCAPED = {"\\": r"\backslash", "^": r"\wedge", "~": r"\sim"} | {c: "\\" + c for c in "%&#_{}"}
@@ -106,7 +107,7 @@ def derive(first: Any, *steps: Any, where: Ranges | None = None, wide: bool = Fa
         else:
             claim, reason, given = _read_step(previous, step)
             try:
-                prove(_meant(claim), list(map(_meant, ranges + given)), _has_decimals(claim))
+                _prove_step(claim, ranges + given)
             except FalseStep as error:
                 raise type(error)(f"Step {number} ({reason}) {error}") from None
             note = _words(reason) + _hypotheses(given, claim)
@@ -193,11 +194,33 @@ def _read_step(previous: sp.Basic, step: Any) -> tuple[Relation, str, list[Relat
     stated = parts[2] if parts[2:] else []
     if isinstance(stated, Mapping):
         stated = list(stated.items())
-    triples = [(each[0], "=", each[1]) if len(each) == 2 else each for each in stated]
+    triples: list[Any] = [(each[0], "=", each[1]) if len(each) == 2 else each for each in stated]
     given = [Relation(as_expression(a), how, as_expression(b)) for a, how, b in triples]
     if any(relation.sign not in SIGNS for relation in given):
         raise ValueError(f"The sign of a hypothesis must be one of {', '.join(SIGNS)}.")
     return Relation(previous, sign, as_expression(parts[0])), parts[1], given
+
+
+def _prove_step(claim: Relation, given: Sequence[Relation]) -> None:
+    """Working out the two sides can hide a hypothesis, so failing that use it as it is written."""
+    hypotheses = list(map(_meant, given))
+    try:
+        prove(_meant(claim), hypotheses, _has_decimals(claim))
+    except UnprovedStep:
+        equal = {relation.left: relation.right for relation in given if relation.sign == "="}
+        if not equal:
+            raise
+        left, right = (_replaced(side, equal) for side in (claim.left, claim.right))
+        prove(_meant(Relation(left, claim.sign, right)), hypotheses, _has_decimals(claim))
+
+
+def _replaced(expression: sp.Basic, equal: Mapping[Any, Any]) -> sp.Basic:
+    """Put equals for equals within arithmetic, but never under a derivative or a mean."""
+    if expression in equal:
+        return equal[expression]
+    if isinstance(expression, sp.Add | sp.Mul | sp.Pow | plus | times | over | transposed):
+        return expression.func(*(_replaced(part, equal) for part in expression.args))
+    return expression
 
 
 def _ends(ends: tuple[Any, Any]) -> list[sp.Expr]:

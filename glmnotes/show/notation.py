@@ -1,7 +1,7 @@
 """Expressions that are typeset as the author wrote them, and still have a value to check."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any
@@ -14,6 +14,7 @@ from ..typeset import bracketed, tex
 from .prove import matrices
 from .prove.decide import limit
 from .prove.functions import Smooth, with_smooth_functions
+from .prove.limits import Remainder, remainder
 from .prove.matrices import is_general, is_matrix, scalar_if_single
 from .prove.moments import expected
 from .prove.sums import ARBITRARY, with_new_indices
@@ -157,6 +158,26 @@ class partial(Written):
         return reduce(matrices.derivative, variables, function)
 
 
+class _Substituted(Written):
+    @property
+    def free_symbols(self) -> set[Any]:
+        expression, old, new = self.args
+        return expression.free_symbols - set(old) | new.free_symbols
+
+    def _latex(self, printer: Any) -> str:
+        expression, old, new = (self.args[0], *(map(printer._print, a) for a in self.args[1:]))
+        place = r",\ ".join(f"{a} = {b}" for a, b in zip(old, new, strict=True))
+        return rf"\left[{printer._print(expression)}\right]_{{{place}}}"
+
+    def stands_for(self, expression: Any, old: Any, new: Any) -> Any:
+        return substitute(expression, dict(zip(old, new, strict=True)))
+
+
+def substituted(expression: Any, values: Mapping[Any, Any]) -> sp.Expr:
+    """An expression with values put for some symbols, after any derivatives have been taken."""
+    return _Substituted(expression, tuple(values), tuple(values.values()))
+
+
 class _Primed(Written):
     is_closed = True
 
@@ -280,7 +301,15 @@ def meaning(expression: Any) -> Any:
     """The value as the checker takes it: each decimal is exactly the one that is printed."""
     expression = as_expression(expression)
     exact = {number: sp.Rational(str(number)) for number in expression.atoms(sp.Float)}
-    return value(with_smooth_functions(expression.xreplace(exact)))
+    return value(with_smooth_functions(_with_remainders(expression.xreplace(exact))))
+
+
+def _with_remainders(expression: sp.Basic) -> sp.Basic:
+    if isinstance(expression, sp.Order):
+        return remainder(expression)
+    if isinstance(expression, Remainder | sp.MatrixBase) or not expression.has(sp.Order):
+        return expression
+    return expression.func(*map(_with_remainders, expression.args))
 
 
 def value(expression: Any) -> Any:
@@ -324,12 +353,20 @@ def _operation(kind: Any, parts: list[Any]) -> Any:
         variables = [variable for variable, count in rest for _ in range(count)]
         return reduce(matrices.derivative, variables, first)
     if kind is sp.Subs:
-        return first.subs(list(zip(*rest, strict=True)), simultaneous=True)
+        return substitute(first, dict(zip(*rest, strict=True)))
     if kind is sp.Limit:
         return limit(first, rest[0], rest[1], str(rest[2]))
     if kind is sp.Integral and not first.has(Smooth):
         return kind(*parts).doit()
     return kind(*parts).doit() if kind is sp.Product else kind(*parts)
+
+
+def substitute(expression: Any, values: Mapping[Any, Any]) -> Any:
+    """Put in all the values at once. SymPy's own way of doing that cannot take matrices."""
+    if any(map(is_matrix, values)):
+        return value(expression.xreplace(values))
+    stand_ins = {symbol: sp.Dummy(**symbol.assumptions0) for symbol in values}
+    return expression.subs(stand_ins).subs({stand_ins[key]: values[key] for key in values})
 
 
 def summed(term: Any, *limits: Any) -> Any:

@@ -251,7 +251,7 @@ class _Reader:
             arguments = [self.power()]
         return meaning(function(*arguments))
 
-    def remainder(self, size: sp.Expr, little: bool) -> sp.Order:
+    def remainder(self, size: sp.Expr, little: bool) -> sp.Expr:
         """For o(x^k), prove the stronger O(x^(k + 1))."""
         if len(size.free_symbols) != 1:
             raise self.error("A remainder must be a function of one symbol")
@@ -259,7 +259,7 @@ class _Reader:
         large = sp.limit(size, x, sp.oo) == 0
         if little:
             size = size / x if large else size * x
-        return sp.Order(size, (x, sp.oo if large else 0))
+        return meaning(sp.Order(size, (x, sp.oo if large else 0)))
 
     def starts_derivative(self, formula: Tokens) -> bool:
         """The letter d is a differential unless the page has bound it."""

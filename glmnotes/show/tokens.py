@@ -29,7 +29,8 @@ _RESPELLINGS = {
 }
 _TOKEN = re.compile(r"\\(?:operatorname|text|begin|end)\{[^{}]*\}|\\mathbf1|\\[a-zA-Z]+|\\.|&&|\S")
 _LOOKS = re.compile(
-    r"\\([,;:! ]|left|right|[bB]igg?[lr]?|(text|display)style|limits|(begin|end)\{(aligned|gathered)\})"
+    r"\\([,;:! ]|left|right|[bB]igg?[lr]?|(text|display)style|limits)"
+    r"|\\(begin|end)\{(aligned|gathered)\}"
 )
 _ACCENTS = {r"\hat", r"\bar", r"\tilde", r"\check"}
 _CAPITALS = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"}
@@ -55,9 +56,11 @@ def tokens(source: str) -> Tokens:
 
 def spelled(found: Sequence[str]) -> str:
     """TeX that gives these tokens."""
-    return re.sub(
-        r"(\\[a-zA-Z]+) (?=[a-zA-Z])|(?<!\\) ", lambda m: m[0] if m[1] else "", " ".join(found)
-    )
+    text = ""
+    for token in found:
+        ends_command = token[0].isalpha() and re.search(r"\\[a-zA-Z]+$", text)
+        text += f" {token}" if ends_command else token
+    return text
 
 
 def outermost(found: Sequence[str]) -> list[int]:

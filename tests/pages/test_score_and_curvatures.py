@@ -10,6 +10,13 @@ from sympy import Rational
 import glmnotes as gn
 
 COUNTS = gn.GLM(np.ones((3, 1)), [1, 2, 6], "poisson", "identity")
+ANSWERS = {
+    "ex-score-hypotheses": "(1, 0)",
+    "ex-score-one-step": "3 - beta",
+    "ex-score-overshoot": "beta (6 - beta)/3",
+    "ex-score-gamma": "y/mu",
+}
+EDITS = {"[1, 2, 6]": "[0, 4, 2, 7]", "exactly_at([2])": "exactly_at([2.5])", "probit": "cloglog"}
 
 
 def scalars(point):
@@ -77,3 +84,20 @@ def test_the_formulas_against_numerical_derivatives_of_a_probit_likelihood():
     for ours, deaths in [(point.observed, killed), (point.expected, average)]:
         hessian = differentiate.hessian(lambda b, deaths=deaths: loglik(b, deaths), beta).ddf
         assert_allclose(ours, -hessian, rtol=1e-6)
+
+
+def test_ex_score_waiting():
+    b = sp.Symbol("beta", positive=True)
+    waits = gn.GLM(COUNTS.X, [1, 2, 6], "gamma", "identity")
+    by_hand = [(9 - 3 * b) / b**2, (18 - 3 * b) / b**3, 3 / b**2]  # J is negative beyond 6
+    for ours, answer in zip(scalars(waits.exactly_at([b])), by_hand, strict=False):
+        assert sp.simplify(ours - answer) == 0
+    assert 7 + gn.newton(waits.exactly_at([7]))[0] == 35  # away from the maximum at 3
+
+
+def test_ex_score_tail():
+    beetles = gn.datasets.load("beetles")
+    model = gn.GLM.from_formula("killed ~ center(dose)", beetles, "binomial", "cauchit", trials="n")
+    top, beyond = (model.at(k * model.fit().coef) for k in (1, 4))
+    assert np.linalg.eigvalsh(top.observed)[0] > 0 > np.linalg.eigvalsh(beyond.observed)[0]
+    assert np.linalg.eigvalsh(beyond.expected)[0] > 0

@@ -1,22 +1,22 @@
 """Decide a claim under hypotheses. An equation is meant wherever both its sides are defined."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
-from .claims import FalseStep, Relation, UnprovedStep
+from .claims import FalseStep, Relation, Sign, UnprovedStep
 from .functions import Smooth
+from .limits import Remainder, agrees_to_order, limit_of
 from .matrices import Element, Same, element, is_general, is_matrix, new_index, written_out
 from .samples import Counterexample, counterexample, nowhere_defined, row_indices
-from .scalars import CORNERS, cancels, has_sign, is_zero
+from .scalars import cancels, has_sign, is_zero
 from .sums import ARBITRARY, normal, on_the_diagonal, under_one_sum
 from .words import MatrixAlgebra
 
 SHOWN_DIGITS = 4
-MOST_ORDERS = 6  # uses of l'Hopital's rule in one limit
+OPAQUE = Smooth, Element, Same, sp.Indexed, sp.Trace, sp.Determinant  # unknowns, to the algebra
 
 
 def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False) -> None:
@@ -26,8 +26,9 @@ def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False
     if sides.has(sp.nan, sp.zoo) or nowhere_defined(claim, given):
         raise FalseStep("has a side that is undefined: it divides by zero, or the like.")
     prover = _Prover(given)
-    if sides.has(sp.Order):
-        proved = claim.sign == "=" and all(map(prover.agrees_to_order, _entries(claim)))
+    if sides.has(Remainder):
+        series = (prover.substituted(each) for each in _entries(claim))
+        proved = all(agrees_to_order(each, prover.is_zero) for each in series)
     elif claim.sign == "=" and all(prover.vanishes(each, quickly=True) for each in _entries(claim)):
         proved = True
     elif found := counterexample(claim, given, rounded):
@@ -35,7 +36,8 @@ def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False
     elif claim.sign == "=":
         proved = all(map(prover.vanishes, _entries(claim)))
     elif claim.sign == "!=":
-        either = [replace(each, sign=sign) for each in _entries(claim) for sign in ("<", ">")]  # type: ignore[arg-type]
+        strict: list[Sign] = ["<", ">"]
+        either = [replace(each, sign=sign) for each in _entries(claim) for sign in strict]
         proved = any(map(prover.is_ordered, either))
     else:
         proved = all(map(prover.is_ordered, _entries(claim)))
@@ -44,6 +46,11 @@ def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False
             "could not be proved, although no counterexample was found. Take smaller steps, "
             "state the range or hypothesis that it needs, or mark it as assumed."
         )
+
+
+def limit(expression: sp.Expr, x: sp.Symbol, point: sp.Expr, side: str) -> sp.Expr:
+    """A limit, left as it is if it cannot be found."""
+    return limit_of(expression, x, point, side, _Prover([]).is_zero)
 
 
 def described(found: Counterexample) -> str:
@@ -88,27 +95,34 @@ def _entries(claim: Relation) -> list[Relation]:
     return [Relation(a, claim.sign, b) for a, b in pairs]
 
 
+def _as_replacement(equation: Relation) -> Relation | None:
+    """Turn an equation so that no number is replaced."""
+    left, right = equation.left, equation.right
+    if left.is_number and right.is_number and not cancels(left - right):
+        raise ValueError(f"A hypothesis says that {left} equals {right}.")
+    if left == right or left.is_number and right.is_number:
+        return None
+    return Relation(right, "=", left) if left.is_number else equation
+
+
 class _Prover:
     """Reduces a claim about numbers to plain algebra, using the hypotheses on the way."""
 
     def __init__(self, given: Sequence[Relation]) -> None:
-        general = [r for r in given if is_general(r.left) or is_general(r.right)]
-        equations = [r for r in general if r.sign == "="]
-        self.algebra = MatrixAlgebra(equations)
-        self.nonzero_vectors = [self.algebra.expand(r.gap) for r in general if r.sign == "!="]
-        written = [
-            r for r in given if r not in general and not (r.sign == "!=" and is_matrix(r.left))
-        ]
-        scalar = [entry for relation in written for entry in _entries(relation)]
-        self.inequalities = [r for r in scalar if r.sign != "="]
-        self.equations = [r for r in scalar if r.sign == "=" and r.left != r.right]
-        if any(r.left.is_number and r.right.is_number for r in self.equations):
-            raise ValueError("A hypothesis says that two different numbers are equal.")
-        self.equations = [
-            Relation(r.right, "=", r.left) if r.left.is_number else r for r in self.equations
-        ]
-        self.equations += [r for r in equations if isinstance(r.left, sp.MatrixSymbol)]
+        self.equations: list[Relation] = []  # each left side can be replaced by its right side
+        self.inequalities: list[Relation] = []
         self.unknowns: dict[Any, sp.Dummy] = {}
+        general = [r for r in given if is_general(r.left) or is_general(r.right)]
+        self.algebra = MatrixAlgebra([r for r in general if r.sign == "="])
+        self.nonzero_vectors = [self.algebra.expand(r.gap) for r in general if r.sign == "!="]
+        for relation in given:
+            if relation in general:
+                if relation.sign == "=" and isinstance(relation.left, sp.MatrixSymbol):
+                    self.equations.append(relation)
+            elif relation.sign == "=":
+                self.equations += filter(None, map(_as_replacement, _entries(relation)))
+            elif relation.sign != "!=" or not is_matrix(relation.left):
+                self.inequalities += _entries(relation)
 
     def _substituted(self, expression: sp.Expr) -> sp.Expr:
         for equation in self.equations:
@@ -141,15 +155,13 @@ class _Prover:
 
     def _frozen(self, expression: sp.Expr) -> sp.Expr:
         """Put a plain symbol for each thing that SymPy cannot simplify, keeping its sign."""
-        opaque = isinstance(
-            expression, Smooth | Element | Same | sp.Indexed | sp.Trace | sp.Determinant
-        )
+        opaque = isinstance(expression, OPAQUE)
         bound = isinstance(expression, sp.Sum | sp.Integral) and expression.has(*ARBITRARY)
         if opaque or bound:
             if expression not in self.unknowns:
                 self.unknowns[expression] = sp.Dummy(**self._facts(expression))
             return self.unknowns[expression]
-        if not expression.has(*ARBITRARY, Same, sp.Trace, sp.Determinant):
+        if not expression.has(*OPAQUE):
             return expression
         return expression.func(*map(self._frozen, expression.args))
 
@@ -179,6 +191,12 @@ class _Prover:
             for r in self.inequalities
         ]
 
+    def substituted(self, claim: Relation) -> Relation:
+        return Relation(self._substituted(claim.left), claim.sign, self._substituted(claim.right))
+
+    def is_zero(self, expression: sp.Expr) -> bool:
+        return self.vanishes(Relation(expression, "=", sp.S.Zero))
+
     def _gap(self, claim: Relation) -> sp.Expr:
         left, right = self._substituted(claim.left), self._substituted(claim.right)
         if sp.Tuple(left, right).has(sp.nan, sp.zoo):
@@ -197,7 +215,22 @@ class _Prover:
         if quickly:
             return False
         ranges = self._ranges(lambda side: self._normal(self._substituted(side)))
-        return any(is_zero(self._frozen(form), ranges) for form in forms)
+        return any(is_zero(self._eliminated(form), ranges) for form in forms)
+
+    def _eliminated(self, expression: sp.Expr) -> sp.Expr:
+        """Solve each equation for an unknown in which it is linear, and remove that unknown."""
+        expression = self._frozen(expression)
+        scalar = [equation for equation in self.equations if not is_matrix(equation.left)]
+        gaps = [self._frozen(normal(self._written_out(equation.gap))) for equation in scalar]
+        while gaps:
+            gap = gaps.pop(0)
+            for unknown in sp.ordered(gap.free_symbols & expression.free_symbols):
+                rate = gap.diff(unknown)
+                if rate.is_nonzero and not rate.has(unknown):
+                    solution = sp.cancel(unknown - gap / rate)
+                    expression, *gaps = (e.subs(unknown, solution) for e in (expression, *gaps))
+                    break
+        return expression
 
     def is_ordered(self, claim: Relation) -> bool:
         """Does the inequality hold? Multiplying out can hide a square, so that comes last."""
@@ -215,55 +248,3 @@ class _Prover:
                 key = "sum", self._normal(total)
                 self.unknowns[total] = self.unknowns.setdefault(key, self._frozen(total))
         return expression
-
-    def agrees_to_order(self, claim: Relation) -> bool:
-        """Is the left side the right side's series, with a remainder of the order shown?"""
-        left, right = (
-            sp.expand(self._substituted(s), deep=False) for s in (claim.left, claim.right)
-        )
-        order, before = right.getO(), left.getO()
-        gap = left.removeO() - right.removeO()
-        if order is None or len(order.variables) != 1 or gap.has(sp.Order):
-            return False
-        if before is not None and not order.contains(before):
-            return False
-        (x,), (point,) = order.variables, order.point
-        if gap.has(*ARBITRARY):
-            return self._taylor_vanishes(gap, order)
-        one_sided = point.is_infinite or (point == 0 and x.is_nonnegative)
-        for side in "+" if one_sided else "+-":
-            ratio = limit(gap / order.expr, x, point, side)
-            if ratio in (sp.oo, -sp.oo):
-                raise FalseStep(f"is false: the sides differ by more than {order}.")
-            if ratio.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.Limit):
-                return False
-        return True
-
-    def _taylor_vanishes(self, gap: sp.Expr, order: sp.Order) -> bool:
-        """Taylor's theorem: a smooth gap is O(x^k) if its derivatives below the kth are zero."""
-        (x,), (base, power) = order.variables, order.expr.as_base_exp()
-        if base != x or order.point != (0,) or not power.is_Integer or gap.has(*CORNERS):
-            return False
-        coefficients = [gap.diff(x, k).subs(x, 0) for k in range(int(power) + 1)]
-        if power < 0 or sp.Tuple(*coefficients).has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-            return False
-        return all(self.vanishes(Relation(c, "=", sp.S.Zero)) for c in coefficients[:-1])
-
-
-def limit(expression: sp.Expr, x: sp.Symbol, point: sp.Expr, side: str) -> sp.Expr:
-    """A limit, left as it is if it cannot be found. Arbitrary functions are taken to be smooth."""
-    if not expression.has(*ARBITRARY):
-        with suppress(NotImplementedError, ValueError):
-            return sp.limit(expression, x, point, side)
-    elif point.is_finite and not expression.has(*CORNERS):
-        top, bottom = sp.fraction(sp.together(expression))
-        for _ in range(MOST_ORDERS):
-            top_there, bottom_there = top.subs(x, point), bottom.subs(x, point)
-            if sp.Tuple(top_there, bottom_there).has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-                break
-            if not _Prover([]).vanishes(Relation(bottom_there, "=", sp.S.Zero)):
-                return top_there / bottom_there
-            if not _Prover([]).vanishes(Relation(top_there, "=", sp.S.Zero)):
-                break
-            top, bottom = top.diff(x), bottom.diff(x)  # l'Hopital's rule
-    return sp.Limit(expression, x, point, side)

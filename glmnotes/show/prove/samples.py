@@ -18,6 +18,7 @@ from sympy.solvers.solveset import NonlinearError
 
 from .claims import Relation
 from .functions import Smooth
+from .limits import Remainder
 from .matrices import (
     Diagonal,
     Element,
@@ -181,7 +182,7 @@ class Point:
                 if holds:
                     return self.at(value)
             raise Undefined
-        if isinstance(expression, sp.Integral | sp.Limit | sp.Derivative | sp.Order | sp.Product):
+        if isinstance(expression, sp.Integral | sp.Limit | sp.Derivative | Remainder | sp.Product):
             raise Unknown  # SymPy could not do it in general, and quadrature could mislead
         if not expression.args:
             return expression

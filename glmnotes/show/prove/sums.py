@@ -50,7 +50,8 @@ def terms_of(expression: sp.Expr, *involving: Any) -> list[sp.Expr]:
 
 def opened(term: sp.Expr, *involving: Any) -> tuple[sp.Expr, Limits]:
     """Write a product of normal sums as one summand with several indices."""
-    summand, limits = sp.S.One, {}
+    summand = sp.S.One
+    limits: Limits = {}
     for factor in sp.Mul.make_args(term):
         base, power = factor.as_base_exp()
         if _is_normal(base) and base.has(*involving) and power.is_Integer and power > 0:

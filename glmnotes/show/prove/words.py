@@ -177,12 +177,9 @@ class MatrixAlgebra:
             polynomial = self.inverted[inverse]
             longest = max(polynomial, key=_order)
             if polynomial[longest].is_nonzero:
-                on_left = {(inverse, *other): c for other, c in polynomial.items()}
-                on_right = {(*other, inverse): c for other, c in polynomial.items()}
-                for start, zero in [
-                    ((inverse, *longest), on_left),
-                    ((*longest, inverse), on_right),
-                ]:
+                for before, after in [((inverse,), ()), ((), (inverse,))]:
+                    zero = {before + other + after: c for other, c in polynomial.items()}
+                    start = before + longest + after
                     yield start, _solved_for(start, zero | {(): -sp.S.One})
         for a, b in pairwise(word):
             if isinstance(a, Diagonal) and isinstance(b, Diagonal):
