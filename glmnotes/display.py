@@ -50,8 +50,9 @@ def progress(items: Iterable[T], task: str) -> Iterable[T]:
     from tqdm import tqdm  # imported late, since exact arithmetic must run without it
 
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    stream = _NotebookLine() if hasattr(shell, "kernel") else sys.stderr
-    return tqdm(items, task, file=stream, delay=PATIENCE, leave=False, disable=None, miniters=1)
+    # In a notebook each bar has an output of its own, so one bar within another needs no new line.
+    place = {"file": _NotebookLine(), "position": 0} if hasattr(shell, "kernel") else {}
+    return tqdm(items, task, delay=PATIENCE, leave=False, disable=None, miniters=1, **place)
 
 
 class _NotebookLine:

@@ -132,23 +132,28 @@ class _HeldPenalised:
         self.estimate = Refit(float(combination @ best.beta), 0.0, self.tangent)
 
     def climb(self, value: float, start: Array | None) -> Refit:
-        plane = self._plane_at(value)
-        point = None if start is None else plane.point(start)
-        return self._refit(value, local_peak(point) or local_peak(self._guess(plane)))
+        return self._refit(value, self._peak_on(self._plane_at(value), start))
 
     def search(self, value: float) -> Refit:
         plane = self._plane_at(value)
-        return self._refit(value, highest_peak(plane.point(self.tangent) or self._guess(plane)))
+        peak = self._peak_on(plane, self.tangent)
+        if peak is None:
+            return self._refit(value, None)
+        return self._refit(value, highest_peak(peak, others=[self._guess(plane)]))
 
     def _plane_at(self, value: float) -> Plane:
         origin = self.best.beta + self.along * (value - self.estimate.value)
         return Plane(self.best.plane.model, origin, self.directions)
 
+    def _peak_on(self, plane: Plane, start: Array | None) -> Peak | None:
+        """Climb from the start or, if that fails, from a guess."""
+        peak = None if start is None else local_peak(plane.point(start))
+        return peak or local_peak(self._guess(plane))
+
     def _guess(self, plane: Plane) -> PenalisedPoint | None:
-        """IRLS's usual start, projected on the plane: its means are as moderate as can be."""
-        guess = Guess(plane.model)
-        information = guess.curvature.matrix
-        pull = plane.directions.T @ information @ (guess.beta - plane.origin)
+        """The point of the plane that is the fewest standard errors from IRLS's usual start."""
+        information = self.best.plain.expected
+        pull = plane.directions.T @ information @ (Guess(plane.model).beta - plane.origin)
         return plane.point(plane.curvature(information).solve_regularised(pull))
 
     def _refit(self, value: float, peak: Peak | None) -> Refit:
@@ -177,9 +182,10 @@ def firth(model: "GLM") -> FirthFit:
         core = replace(model.core, X=span.X).reweighted(1 / dispersion)
         p = span.X.shape[1]
         whole_space = Plane(core, origin=np.zeros(p), directions=np.eye(p))
-        peak = highest_peak(whole_space.point(Guess(core).start().beta))
-    if peak is None:
-        raise NoMaximum("The climb of the penalised likelihood did not converge. Check the offset.")
+        peak = local_peak(whole_space.point(Guess(core).start().beta))
+        if peak is None:
+            raise NoMaximum("The climb of the penalised likelihood did not converge.")
+        peak = highest_peak(peak)
     if span.aliased.any():
         warnings.warn(report.aliasing_caution(model, span.aliased), FitWarning, stacklevel=2)
     return FirthFit(model, span, peak)

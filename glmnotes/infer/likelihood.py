@@ -39,11 +39,18 @@ def null_deviance(model: Model) -> float:
     first_row = model.X.dense(slice(1))[0]
     is_constant = (model.X.counts_unlike(first_row) == 0) & (first_row != 0)
     columns = 1 if is_constant.any() else 0
+    if columns and not model.offset.any() and model.central_mean == _average_response(model):
+        return float(model.deviances(np.full(len(model.y), model.central_eta)).sum())
     null = replace(model, X=Dense(np.ones((len(model.y), columns))))
     try:
         return float(null.deviances(maximise(null).eta).sum())
     except NoMaximum as error:
         return error.deviance
+
+
+def _average_response(model: Model) -> float:
+    """The best constant mean in every family, provided that it is a valid one."""
+    return float(model.y.dot(model.weights) / model.weights.sum())
 
 
 def pearson_residuals(model: Model, eta: Array) -> Array:

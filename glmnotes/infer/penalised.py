@@ -7,14 +7,16 @@ diagonal q. Differentiating the log-determinant gives the penalty's
     Hessian    ½ Xᵀ [diag(q W'') - W' (Q ∘ Q) W'] X,   where ∘ multiplies entry by entry.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..define.symbols import Array
+from ..display import progress
 from ..fit.directions import safeguarded
 from ..fit.loop import climb
 from ..fit.steps import armijo
@@ -31,9 +33,14 @@ DIFFERENCE_STEP = 1e-3
 HESSIAN_ROWS = 200
 # Under separation a step gains about one unit of η, and η must grow to about the number of rows.
 MOST_STEPS = 200
-# A second maximum, where there is one, lies towards the unpenalised estimate. Restarts are made
-# after this many unpenalised steps.
+# If every linear predictor has a variance below this, the weights change little within the
+# likelihood's reach. The penalty is then nearly linear, and cannot make a second maximum.
+LOOSE = 0.25
+# A second maximum, where there is one, often lies towards the unpenalised estimate. Restarts are
+# made after this many unpenalised steps.
 RESTARTS_AFTER = (2, 4, 8)
+# Others lie where a remote row regains its weight. So many of the remotest rows are tried.
+REMOTE_ROWS = 5
 # A point whose squared distance from a maximum, in standard errors, is less than this would only
 # climb back to it.
 NEARBY = 0.01
@@ -78,15 +85,15 @@ class PenalisedPoint:
     @cached_property
     def score(self) -> Array:
         first, _ = self._weight_derivatives
-        row_scores = self.plain.row_scores + self._q * first / 2
+        row_scores = self.plain.row_scores + self.q * first / 2
         return self.plane.directions.T @ (self.plain.model.X.T @ row_scores)
 
     @cached_property
     def curvature(self) -> Curvature:
         """J, less the Hessian of the penalty."""
-        leverage = self._q * self.plain.expected_weights
-        count = min(HESSIAN_ROWS, len(leverage))
-        rows = np.argpartition(-leverage, count - 1)[:count]
+        leverage = self.q * self.plain.expected_weights
+        used = min(HESSIAN_ROWS, len(leverage))
+        rows = np.argpartition(-leverage, used - 1)[:used]
         X = self.plain.model.X.dense(rows)
         first, second = (derivative[rows] for derivative in self._weight_derivatives)
         Q = X @ self.inverse @ X.T
@@ -104,7 +111,8 @@ class PenalisedPoint:
         return self.plane.point(self.beta + change)
 
     @cached_property
-    def _q(self) -> Array:
+    def q(self) -> Array:
+        """The variance of each fitted linear predictor."""
         return self.plain.model.X.quadratic_forms(self.inverse)
 
     @cached_property
@@ -130,23 +138,33 @@ def local_peak(start: PenalisedPoint | None) -> Peak | None:
     """Climb from a start. None if there was no valid start, or the climb did not converge."""
     if start is None:
         return None
-    end, trace = climb(cast(Point, start), safeguarded, armijo, MOST_STEPS)
+    steps = iter(progress(count(), "Penalised steps"))
+
+    def direction(point: Point) -> Array:
+        next(steps)
+        return safeguarded(point)
+
+    end, trace = climb(cast(Point, start), direction, armijo, MOST_STEPS)
     return Peak(cast(PenalisedPoint, end), trace) if trace.converged else None
 
 
-def highest_peak(start: PenalisedPoint | None) -> Peak | None:
-    """The best of several climbs. In a small sample the penalty can make a second maximum."""
-    first = best = local_peak(start)
-    if first is None or best is None:
-        return None
-    for restart in _restarts(first.point):
+def highest_peak(first: Peak, others: Iterable[PenalisedPoint | None] = ()) -> Peak:
+    """Restart from around one maximum, and from any other starts given, and keep the highest.
+
+    Where the data leave some linear predictor loose, the penalty can make a second maximum.
+    """
+    if first.point.q.max() < LOOSE:
+        return first
+    best = first
+    restarts = chain(_towards_unpenalised(first.point), _towards_remote_rows(first.point), others)
+    for restart in restarts:
         peak = local_peak(restart)
         if peak and peak.point.loglik > best.point.loglik + best.point.noise:
             best = peak
     return best
 
 
-def _restarts(peak: PenalisedPoint) -> Iterator[PenalisedPoint]:
+def _towards_unpenalised(peak: PenalisedPoint) -> Iterator[PenalisedPoint]:
     """Points on the way that unpenalised scoring takes from a penalised maximum."""
     point, last = peak, peak.beta
     for steps in range(1, max(RESTARTS_AFTER) + 1):
@@ -161,3 +179,17 @@ def _restarts(peak: PenalisedPoint) -> Iterator[PenalisedPoint]:
                 return
             last = point.beta
             yield point
+
+
+def _towards_remote_rows(peak: PenalisedPoint) -> Iterator[PenalisedPoint | None]:
+    """The nearest points at which a remote row has a mean of one half.
+
+    Such a row has almost no weight at the peak. With a large weight it adds much to det I.
+    """
+    model, directions = peak.plane.model, peak.plane.directions
+    half = model.formulas.predictor(np.float64(1 / 2))
+    remotest = np.argsort(-peak.q)[:REMOTE_ROWS]
+    for x, eta in zip(model.X.dense(remotest) @ directions, peak.plain.eta[remotest], strict=True):
+        way = peak.expected_curvature.solve_regularised(x)
+        if x @ way > 0:  # otherwise the plane holds this row still
+            yield peak.moved(way * (half - eta) / (x @ way))
