@@ -3,7 +3,6 @@
 This needs no kernel: it reads the stored outputs, which nbval keeps current.
 """
 
-import re
 from collections import Counter
 from functools import cache
 
@@ -29,12 +28,3 @@ def test_few_displays_are_left_unchecked():
     census = sum((compared(path).census for path in PAGES), Counter())
     displays = sum(count for (kind, _), count in census.items() if kind == "display")
     assert census["display", "not checked"] <= MOST_UNCHECKED * displays
-
-
-def test_each_citation_gives_the_year_of_its_entry():
-    entries = (ROOT / "book/references.bib").read_text(encoding="utf-8")
-    years = dict(re.findall(r"@\w+\{(\w+),[^@]*?\byear *= *\{?(\d{4})", entries))
-    for path in PAGES:
-        text = path.read_text(encoding="utf-8")
-        for words, key in re.findall(r"\[([^\[\]]+)\]\([\w./]*bibliography\.md#(\w+)\)", text):
-            assert re.findall(r"\d+", words) == [years[key]], f"{path.name}: {words}"

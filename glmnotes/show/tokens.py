@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import TypeAlias
 
 from sympy.printing.latex import greek_letters_set
@@ -37,6 +38,7 @@ _CAPITALS = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "P
 _LETTERS = {f"\\{name}" for name in greek_letters_set | _CAPITALS | {"ell", "varepsilon", "varphi"}}
 
 
+@cache
 def tokens(source: str) -> Tokens:
     r"""Two ways to type one formula give the same tokens.
 

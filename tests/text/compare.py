@@ -16,6 +16,13 @@ ORDINALS = (
     "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 )
 SPELLED = {word: k for words in (WORDS, ORDINALS) for k, word in enumerate(words.split())}
+CITATION = re.compile(r"\[([^\[\]]+)\]\([\w./]*bibliography\.md#(\w+)\)")
+
+
+@cache
+def years():
+    entries = (ROOT / "book/references.bib").read_text(encoding="utf-8")
+    return dict(re.findall(r"@\w+\{(\w+),[^@]*?\byear *= *\{?(\d{4})", entries))
 
 
 @cache
@@ -73,6 +80,9 @@ class Comparison:
 
     def items_of(self, passage):
         if not passage.typeset:
+            for words, key in CITATION.findall(passage.source):
+                if re.findall(r"\d+", words) != [years().get(key)]:
+                    self.faults.append(f"{passage.place}: {words} is not the year of {key}.")
             return items(passage.source, passage.place)
         if mark := MARK.search(passage.source):
             self.census["display", mark[1]] += 1
