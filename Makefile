@@ -29,11 +29,12 @@ refresh: $(READY)
 	  --ClearMetadataPreprocessor.clear_cell_metadata=False \
 	  --ClearMetadataPreprocessor.preserve_nb_metadata_mask='{"kernelspec", ("language_info", "name")}' \
 	  $(NOTEBOOKS)
+	$(BIN)/python book/_ext/reference_lists.py
 
 pdf: tex-packages $(READY)
 	$(BUILD) --builder latex
 	cd _build/latex && latexmk -norc -pdfxe -halt-on-error -interaction=nonstopmode -quiet -g glmnotes.tex
-	@echo "Open $(CURDIR)/_build/latex/glmnotes.pdf"
+	@echo "Open $(CURDIR)/_build/latex/glmnotes.pdf. The next build of the site will carry it."
 
 tex-packages:
 	@missing=; need() { package=$$1; shift; "$$@" >/dev/null 2>&1 || missing="$$missing $$package"; }; \

@@ -29,7 +29,10 @@ sphinx:
     extensions:
       - glmnotes_book
       - glmnotes_live
+      - glmnotes_downloads
+      - glmnotes_index
       - glmnotes_print
+      - glmnotes_search
       - jupyter_book
       - myst_nb
       - sphinx.ext.autodoc
@@ -54,7 +57,13 @@ sphinx:
     bibtex_bibfiles: [book/references.bib]
     bibtex_default_style: plain
     bibtex_reference_style: author_year_round
+    copybutton_prompt_is_regexp: true
+    copybutton_prompt_text: '>>> |\.\.\. '
+    copybutton_selector: div:not(.output) > div.highlight > pre
     math_numfig: true
+    mathjax3_config:
+      chtml: {matchFontHeight: false}  # displays.css sets the size
+      options: {menuOptions: {settings: {inTabOrder: false}}}
     myst_heading_anchors: 3
     nb_code_prompt_hide: Hide the code
     nb_code_prompt_show: Show the code
@@ -63,13 +72,15 @@ sphinx:
     # In print, a report's Markdown form makes a real table.
     nb_mime_priority_overrides: [[latex, text/markdown, 5]]
     numfig_format: {figure: Figure %s}
+    templates_path: [book/_templates]
     togglebutton_hint: Show
     togglebutton_hint_hide: Hide
 
     html_context: {default_mode: auto}
-    html_css_files: [book.css]
-    html_js_files: [disk.js]
-    html_show_search_summary: false  # its extracts would show raw TeX
+    html_css_files: [book.css, displays.css]
+    html_js_files: [tex.js, displays.js, page.js]
+    html_scaled_image_link: false
+    html_use_index: false  # the subject index is a page of the book
     html_static_path: [book/_static]
     html_theme_options:
       logo: {text: Notes on Generalized Linear Models, alt_text: ""}
@@ -98,5 +109,4 @@ sphinx:
       figure_align: "!ht"
       sphinxsetup: hmargin=27mm, vmargin=27mm
       preamble: \usepackage{glmnotesprint}
-      makeindex: ""
-      printindex: ""
+      printindex: ""  # glmnotes_index.py prints it

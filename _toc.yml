@@ -27,6 +27,8 @@ parts:
       - file: book/clinic
       - file: book/reference/notation
       - file: book/reference/translation
+      - file: book/reference/install
       - file: book/reference/api
       - file: book/reference/data
       - file: book/reference/bibliography
+      - file: book/reference/subjects

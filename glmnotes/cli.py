@@ -1,28 +1,68 @@
-"""The command ``glmnotes copy DIR``, which gives a reader the notebooks without a clone."""
+"""The commands ``glmnotes copy DIR`` and ``glmnotes test DIR``, for a reader without a clone."""
 
 import argparse
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Write the book's files to a folder, keeping any that are there already."""
+    """Get your own copy of the book's notebooks, and test their examples."""
     parser = argparse.ArgumentParser(prog="glmnotes", description=main.__doc__)
-    parser.add_argument("command", choices=["copy"])
-    parser.add_argument("folder", metavar="DIR", type=Path)
-    folder = parser.parse_args(arguments).folder
+    commands = parser.add_subparsers(dest="command", required=True)
+    copying = commands.add_parser("copy", help=copy.__doc__)
+    copying.add_argument("folder", metavar="DIR", type=Path)
+    testing = commands.add_parser("test", help=run_notebooks.__doc__)
+    testing.add_argument("path", metavar="DIR", type=Path, help="a folder, or one notebook")
+    options = parser.parse_args(arguments)
+    if options.command == "copy":
+        copy(options.folder)
+    else:
+        run_notebooks(options.path)
+
+
+def book_files(root: Path) -> list[Path]:
+    """List the files of the book in a folder, relative to it, without caches or checkpoints."""
+    paths = [root / "_config.yml", root / "_toc.yml", *sorted((root / "book").rglob("*"))]
+    names = [path.relative_to(root) for path in paths if path.is_file()]
+    return [name for name in names if not any(part.startswith((".", "__")) for part in name.parts)]
+
+
+def copy(folder: Path) -> None:
+    """Write the book's files to a folder, keeping any that are there already."""
     package = Path(__file__).parent  # a wheel holds the book; an editable install lies beside it
     root = package / "_book" if (package / "_book").is_dir() else package.parent
-    paths = [root / "_config.yml", root / "_toc.yml", *sorted((root / "book").rglob("*"))]
-    for name in (path.relative_to(root) for path in paths if path.is_file()):
-        if any(part.startswith((".", "__")) for part in name.parts):
-            continue
-        try:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with (folder / name).open("xb") as copy:
-                copy.write((root / name).read_bytes())
-        except OSError as error:
-            if not (folder / name).is_file():
-                parser.exit(1, f"Cannot write {folder / name}: {error.strerror}.\n")
-            if (folder / name).read_bytes() != (root / name).read_bytes():
-                print(f"Kept your {folder / name}")
-    print(f"The book is in {folder}. There, run `jupyter lab book` or `jupyter-book build .`")
+    for name in book_files(root):
+        _write_new(folder / name, (root / name).read_bytes())
+    print(f"The book is in {folder}. There, run `jupyter lab book` or `glmnotes test .`")
+
+
+def _write_new(path: Path, contents: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(contents)
+    except OSError as error:
+        if not path.is_file():
+            sys.exit(f"Cannot write {path}: {error.strerror}.")
+        if path.read_bytes() != contents:
+            print(f"Kept your {path}")
+
+
+def run_notebooks(path: Path) -> None:
+    """Run the notebooks, and compare their outputs with the stored ones."""
+    if not find_spec("nbval"):
+        sys.exit("This needs nbval, which comes with the `book` extra: pip install nbval")
+    found = sorted(path.rglob("*.ipynb")) if path.is_dir() else [path]
+    notebooks = [
+        notebook
+        for notebook in found
+        if notebook.is_file()
+        and not {"_build", ".ipynb_checkpoints", ".venv"} & set(notebook.relative_to(path).parts)
+    ]
+    if not notebooks:
+        sys.exit(f"There are no notebooks in {path}. `glmnotes copy {path}` would put them there.")
+    pytest = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env"]
+    pytest += ["--override-ini=addopts=", "--noconftest"]  # those of a project around the folder
+    sys.exit(subprocess.run([*pytest, *notebooks]).returncode)

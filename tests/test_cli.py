@@ -1,11 +1,13 @@
-"""`glmnotes copy`, from this checkout and from a wheel."""
+"""`glmnotes copy` and `glmnotes test`, from this checkout and from a wheel."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import nbformat
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
@@ -39,22 +41,54 @@ def test_copy_keeps_a_readers_file_and_restores_a_missing_one(tmp_path, capsys):
     assert kept == [f"Kept your {tmp_path / '_config.yml'}"]
 
 
-def test_copy_names_what_is_in_its_way(tmp_path, capsys):
+def test_copy_names_what_is_in_its_way(tmp_path):
     (tmp_path / "book").write_text("mine")
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match=re.escape(f"Cannot write {tmp_path / 'book'}")):
         main(["copy", str(tmp_path)])
-    assert f"Cannot write {tmp_path / 'book'}" in capsys.readouterr().err
     assert (tmp_path / "book").read_text() == "mine"
 
 
-def test_a_wheel_copies_the_same_book(tmp_path):
-    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A folder with the wheel unpacked in it."""
+    folder = tmp_path_factory.mktemp("wheel")
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(tmp_path / "installed")
-    program = "from glmnotes import cli; print(cli.__file__); cli.main(['copy', 'from-wheel'])"
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
-    said = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment)
-    assert said.decode().startswith(str(tmp_path / "installed"))
+        archive.extractall(folder / "installed")
+    return folder / "installed"
+
+
+def run(installed, folder, *arguments):
+    program = "from glmnotes import cli; print(cli.__file__); cli.main()"
+    environment = os.environ | {"PYTHONPATH": str(installed)}
+    command = [sys.executable, "-c", program, *arguments]
+    result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert str(installed) in result.stdout
+    return result
+
+
+def test_a_wheel_copies_the_same_book(installed, tmp_path):
+    assert run(installed, tmp_path, "copy", "from-wheel").returncode == 0
     main(["copy", str(tmp_path / "from-checkout")])
     assert contents(tmp_path / "from-wheel") == contents(tmp_path / "from-checkout")
-    assert (tmp_path / "installed/glmnotes/show/slider.js").is_file()
+    assert (installed / "glmnotes/show/slider.js").is_file()
+
+
+def test_a_wheel_tests_a_readers_notebooks(installed, tmp_path):
+    def cell(source, printed):
+        output = nbformat.v4.new_output("stream", text=f"{printed}\n")
+        return nbformat.v4.new_code_cell(source, execution_count=1, outputs=[output])
+
+    right = cell("import glmnotes as gn; print(gn.__file__)", installed / "glmnotes/__init__.py")
+    notebook = nbformat.v4.new_notebook(cells=[right, cell("print(2 + 2)", 5)])
+    for name in ("my notes/book", "my notes/_build/html", "my notes/book/.ipynb_checkpoints"):
+        (tmp_path / name).mkdir(parents=True)
+        nbformat.write(notebook, tmp_path / name / "page.ipynb")
+    result = run(installed, tmp_path, "test", "my notes")
+    assert result.returncode == 1
+    assert "1 failed, 1 passed" in result.stdout
+
+
+def test_testing_nothing_is_an_error(tmp_path):
+    with pytest.raises(SystemExit, match="no notebooks"):
+        main(["test", str(tmp_path / "nowhere")])

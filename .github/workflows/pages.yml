@@ -13,6 +13,9 @@ jobs:
   build:
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    permissions:
+      contents: read
+      pages: read
     steps:
       - uses: actions/checkout@v5
         with:
@@ -21,8 +24,21 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      - id: pages
+        if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
+        uses: actions/configure-pages@v5
+      - name: Build the PDF, for the site to carry
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq --no-install-recommends latexmk texlive-xetex \
+            texlive-latex-extra texlive-fonts-recommended fonts-texgyre fonts-freefont-otf \
+            fonts-dejavu-core
+          make pdf
       - run: .ci/run
-      - uses: actions/upload-pages-artifact@v4
+        env:
+          GLMNOTES_ADDRESS: ${{ steps.pages.outputs.base_url }}
+          GLMNOTES_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -39,4 +55,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

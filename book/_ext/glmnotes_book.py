@@ -1,12 +1,15 @@
 """Sphinx extension: makes a book of notebooks that are written to read well in JupyterLab too."""
 
-import json
+import base64
+import hashlib
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import nbformat
 from docutils import nodes
-from sphinx import addnodes
+from reference_lists import WRITTEN_BELOW
 from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
 from sphinx_exercise.nodes import solution_node
@@ -15,10 +18,29 @@ from sphinxcontrib.bibtex.plugin import register_plugin
 from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
+PHONE = "(max-width: 576px)"  # as in book.css
+
 
 def _forms(bundle: Any) -> dict[str, Any]:
     """Return the forms of one notebook output, by MIME type."""
     return {form["mime_type"]: form[0] for form in bundle.children}
+
+
+def _phone_forms(source: Path) -> dict[str, str]:
+    """Return the figures' forms for phones, by the name that MyST-NB gives each wide picture."""
+    if source.suffix != ".ipynb":
+        return {}
+    forms = {}
+    for cell in nbformat.read(source, as_version=4).cells:
+        for output in cell.get("outputs", []):
+            if phone := output.get("metadata", {}).get("glmnotes", {}).get("phone"):
+                png = base64.b64decode(output.data["image/png"])
+                forms[hashlib.sha256(png).hexdigest()] = phone
+    return forms
+
+
+def _html(markup: str) -> nodes.raw:
+    return nodes.raw("", markup, format="html")
 
 
 class Figures(SphinxTransform):
@@ -27,6 +49,7 @@ class Figures(SphinxTransform):
     default_priority = 200  # before Sphinx numbers the figures
 
     def apply(self, **kwargs: Any) -> None:
+        phone_forms = _phone_forms(Path(self.env.doc2path(self.env.docname)))
         for bundle in list(self.document.findall(nodes.container)):
             forms = _forms(bundle) if bundle.get("nb_element") == "mime_bundle" else {}
             if "image/png" not in forms or not forms["text/plain"].astext().startswith("Figure: "):
@@ -38,6 +61,9 @@ class Figures(SphinxTransform):
             picture["alt"] = forms["text/plain"].astext().splitlines()[0].removeprefix("Figure: ")
             picture["width"] = "100%"
             figure = nodes.figure("", picture, classes=["gn-figure"])
+            if phone := phone_forms.get(Path(picture["uri"]).stem):
+                figure.insert(0, _html(f'<picture><source media="{PHONE}" srcset="{phone}">'))
+                figure += _html("</picture>")
             if "application/javascript" in forms:
                 figure += forms["application/javascript"]
             figure += nodes.caption("", "", *words)
@@ -84,23 +110,11 @@ def cite(app: Sphinx, docname: str, source: list[str]) -> None:
     source[0] = re.sub(r"\[[^\[\]]+\]\([\w./]*bibliography\.md#(\w+)\)", r"{cite:t}`\1`", source[0])
 
 
-def index_terms(app: Sphinx, page: nodes.document, docname: str) -> None:
-    """Make search lead first to the section that defines a term, in italics or in bold."""
-    if app.builder.format != "html":
-        return
-    for section in page.findall(nodes.section):
-        prose = [child for child in section.children if isinstance(child, nodes.paragraph)]
-        words = [node for paragraph in prose for node in paragraph.children]
-        terms = [node.astext() for node in words if isinstance(node, nodes.emphasis | nodes.strong)]
-        entries = [("single", term, section["ids"][0], "main", None) for term in terms]
-        section += addnodes.index(entries=entries)
-
-
-def sources_as_scripts(app: Sphinx, error: Exception | None) -> None:
-    """Wrap each page's source in a script, which is how disk.js downloads it."""
-    for path in [*app.outdir.glob("_sources/**/*.ipynb"), *app.outdir.glob("_sources/**/*.md")]:
-        text = json.dumps(path.read_bytes().decode())
-        path.with_name(f"{path.name}.js").write_text(f"saveSource({text});")
+def list_by_bibtex(app: Sphinx, docname: str, source: list[str]) -> None:
+    """Replace the bibliography's written list by one that the citations can link to."""
+    if docname.endswith("/bibliography"):
+        introduction, _, _ = source[0].partition(WRITTEN_BELOW)
+        source[0] = introduction + "```{bibliography}\n:all:\n```\n"
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -109,6 +123,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.add_transform(Solutions)
     app.add_transform(Proofs)
     app.connect("source-read", cite)
-    app.connect("doctree-resolved", index_terms)
-    app.connect("build-finished", sources_as_scripts)
+    app.connect("source-read", list_by_bibtex)
+    app.set_html_assets_policy("always")  # MathJax on every page, since search shows formulas too
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -13,6 +13,7 @@ from sphinx.util.texescape import escape
 
 KINDS = {"theorem", "lemma", "corollary", "proposition", "definition", "example", "exercise"}
 KINDS |= {"warning", "tip"}
+STATUS = re.compile(r"\\quad\s*\{\\scriptsize\s*\\textsf\{([a-z ]+)\}\}")
 LINE = 96  # characters that fit across a table
 KEEP = 16  # a cell of up to this many lines, with its output, stays on one page
 WRAP, RAGGED = r">{\ragged%s\arraybackslash}\X{%d}{%d}", {"l": "right", "r": "left"}
@@ -52,10 +53,24 @@ def _keep_together(cell: Any) -> None:
         cell.insert(0, _tex(rf"\gnkeep{{{room}}}"))
 
 
+def _display(block: Any) -> None:
+    """Fit a display to the page, with its status in the margin."""
+    tex = block.astext().strip().replace("\n\n", "\n")
+    status = "".join(STATUS.findall(tex))
+    fitted = rf"\gnfit{{{STATUS.sub('', tex)}}}{{{status}}}"
+    if "output" in block["classes"]:
+        block.parent.replace(block, _tex(rf"\gnresult{{{fitted}}}"))
+    else:
+        block[:] = [nodes.Text(fitted)]
+
+
 def _still(figure: Any) -> None:
     """Size a figure, and say where its slider stands, from the data that end the script."""
-    figure[0]["width"] = "84%"
-    if script := figure.next_node(nodes.raw):
+    figure.next_node(nodes.image)["width"] = "84%"
+    script = figure.next_node(
+        lambda n: isinstance(n, nodes.raw) and n.astext().startswith("<script")
+    )
+    if script:
         slider, _ = json.JSONDecoder().raw_decode(script.astext().rpartition("\n)(")[2])
         value = slider["frames"][slider["start"]]["value"].replace("-", "−")
         figure[-1] += nodes.Text(f" Shown with {slider['label']}\xa0=\xa0{value}.")
@@ -118,10 +133,8 @@ class Print(SphinxPostTransform):
                 _with_page(node)
             elif isinstance(node, addnodes.desc):
                 _run_in(node)
-            elif isinstance(node, nodes.math_block) and "output" in node["classes"]:
-                node.parent.replace(node, _tex(rf"\gnresult{{{node.astext().strip()}}}"))
             elif isinstance(node, nodes.math_block) and not node.get("nowrap"):
-                node[:] = [nodes.Text(rf"\gnfit{{{node.astext().strip()}}}".replace("\n\n", "\n"))]
+                _display(node)
             elif isinstance(node, nodes.entry) and not node.astext():
                 node.clear()  # an empty paragraph would add a line to its row
             elif isinstance(node, nodes.table):

@@ -44,3 +44,8 @@ def program(names, advice):
         stop = pytest.fail if os.environ.get("GLMNOTES_REQUIRE_BROWSER") else pytest.skip
         stop(advice)
     return found
+
+
+def settle(tab):
+    """Wait for a page to respond to a change of size."""
+    tab.evaluate("async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame) }")

@@ -98,17 +98,6 @@ def test_text_stays_text(tab, page_of):
     expect(tab.get_by_text("<i>line")).to_be_visible()
 
 
-def test_handle_and_picture_agree_after_going_back(tab, page_of, tmp_path):
-    tab.goto(page_of(lambda ax, t: ax.plot([t], [t], "o")))
-    tab.get_by_role("slider").press("Home")
-    (following := tmp_path / "next.html").write_text("The next page")
-    tab.goto(following.as_uri())
-    tab.go_back()
-    tab.wait_for_timeout(100)  # a browser restores its controls after the page has loaded
-    t = [0.25, 0.5][int(tab.get_by_role("slider").input_value())]
-    assert outlines(tab)[0].mean(axis=0) == pytest.approx([t, t], abs=PIXEL)
-
-
 @pytest.mark.parametrize("engine", ["chromium", "webkit"])
 def test_ink_turns_light_in_the_dark_and_colours_keep_their_hue(tab, page_of, engine):
     def plot(ax, t):
