@@ -67,7 +67,7 @@ class Fit(Shown):
 
     @property
     def verdict(self) -> Literal["interior", "boundary", "infinite"]:
-        """The kind of maximum: "interior", "boundary" or "infinite"."""
+        """Whether the maximum is "interior", "boundary" or "infinite"."""
         return self.maximum.verdict
 
     @property
@@ -159,7 +159,7 @@ class Fit(Shown):
     @cached_property
     @quietly
     def shape_se(self) -> float | None:
-        """The standard error of an estimated shape: NaN if that is infinite, None if not estimated.
+        """The standard error of an estimated shape; NaN if it is infinite, None if not estimated.
 
         Errors and intervals for the coefficients treat the estimated shape as known.
         """
@@ -484,8 +484,10 @@ class Fit(Shown):
         cautions = []
         if self._aliased.any():
             cautions.append(report.aliasing_caution(self.model, self._aliased))
-        if self.verdict == "infinite":
-            cautions.append(report.separation_caution(self.model, self.maximum, self._coef))
+        if self._separation is not None:
+            is_quick = self._separation.free.shape[1] <= report.MOST_DIRECTIONS_NAMED
+            coef = self._coef if is_quick else None
+            cautions.append(report.separation_caution(self.model, self.maximum, coef))
         if rows_on_edge := list(self.multipliers):
             cautions.append(report.boundary_caution(rows_on_edge))
         if self.model.family.estimates_shape and self.shape == np.inf:

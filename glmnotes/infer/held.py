@@ -15,7 +15,7 @@ from ..search.rank import aliased_columns
 from ..search.starts import Guess
 from .covariance import inverse_information
 from .likelihood import relative_deviance
-from .profile import Refit
+from .profile import SAME_RISE, Refit
 from .span import Span
 
 
@@ -36,7 +36,11 @@ class HeldLikelihood:
         self, model: Model, maximum: Maximum, dispersion: float, combination: Array, estimate: float
     ) -> None:
         self.dispersion = dispersion
-        self.least_deviance = relative_deviance(model, maximum)
+        # A log-likelihood is to hand after each climb, but can hold a constant so large that its
+        # differences are lost to rounding. The deviance has none, and costs a pass over the rows.
+        precise = np.isfinite(maximum.loglik) and maximum.point.noise < SAME_RISE * dispersion
+        self.misfit = _minus_twice_loglik if precise else relative_deviance
+        self.least_misfit = self.misfit(model, maximum)
 
         aliased = aliased_columns(maximum.null)
         along, others = holding(combination, aliased)
@@ -79,5 +83,9 @@ class HeldLikelihood:
             maximum = maximise(model, start)
         except NoMaximum as error:
             return Refit(value, error.deviance, None)
-        excess_deviance = max(relative_deviance(model, maximum) - self.least_deviance, 0)
-        return Refit(value, excess_deviance / self.dispersion, maximum.trace.beta)
+        excess = max(self.misfit(model, maximum) - self.least_misfit, 0)
+        return Refit(value, float(np.divide(excess, self.dispersion)), maximum.trace.beta)
+
+
+def _minus_twice_loglik(model: Model, maximum: Maximum) -> float:
+    return -2 * maximum.loglik

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 IRLS_STEPS, IRLS_TOLERANCE = 500, 1e-10
 # It has found the same maximum if it ends this near, as a share of the log-likelihood's scale.
 SAME_MAXIMUM = 1e-6
+# With more free directions than this, finding every coefficient's limit can take seconds, and the
+# list would be too long to read. A warning then names none, and they are found when asked for.
+MOST_DIRECTIONS_NAMED = 50
 
 INTERIOR = (
     "The maximum is interior: the score is zero and the observed information is positive definite."
@@ -49,17 +52,16 @@ def aliasing_caution(model: "GLM", aliased: Array) -> str:
     return f"Aliased with earlier columns, and so dropped: {dropped}."
 
 
-def separation_caution(model: "GLM", maximum: Maximum, coef: Array) -> str:
-    """Say that there is no finite maximum, and what becomes of each coefficient."""
-    names = np.array(model.columns)
+def separation_caution(model: "GLM", maximum: Maximum, coef: Array | None) -> str:
+    """Say that there is no finite maximum and what becomes of `coef`, if it is given."""
     cause = "separation" if model.family.means == UNIT else "a cell of zeros, say"
+    opening = f"No finite maximum exists ({cause}): the likelihood keeps rising along a ray"
+    effect = f"that takes {counted(np.isinf(maximum.eta).sum(), 'row')} to the edge of the range."
+    if coef is None:
+        return f"{opening} {effect} Many coefficients are infinite or undetermined."
+    names = np.array(model.columns)
     infinite = [f"{names[j]} → {coef[j]:+}" for j in np.flatnonzero(np.isinf(coef))]
-    ray = f"a ray, {listed(infinite)}," if infinite else "a ray"
-    rows = counted(np.isinf(maximum.eta).sum(), "row")
-    text = (
-        f"No finite maximum exists ({cause}): the likelihood keeps rising along {ray} "
-        f"that takes {rows} to the edge of the range."
-    )
+    text = f"{opening}, {listed(infinite)}, {effect}" if infinite else f"{opening} {effect}"
     undetermined = np.isnan(coef) & ~aliased_columns(maximum.null)
     if undetermined.any():
         text += f" The data then say nothing about {listed(names[undetermined])}."

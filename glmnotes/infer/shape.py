@@ -9,7 +9,6 @@ it is the estimate for counts that are not overdispersed.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -20,7 +19,7 @@ from ..define.symbols import Array
 from ..display import progress
 from ..model.model import Model
 from ..search.maximise import maximise
-from ..search.maximum import NoMaximum
+from ..search.maximum import Maximum, NoMaximum
 from .likelihood import full_loglik
 from .prediction import means
 
@@ -96,43 +95,39 @@ def shape_error(model: Model, mean: Array, theta: float) -> float:
 
 def estimated_family(model: Model) -> Family:
     """The negative binomial family with the estimated shape, which may be infinite."""
-    best = _alternate(model, theta=1.0)  # a small shape gives means that no single count rules
-    if best.theta < np.inf and _fit_means(model, np.inf).loglik > best.loglik:
-        best = _alternate(model, theta=np.inf)
-    name = "negative binomial (theta estimated)"
-    return replace(_family(best.theta), name=name, estimates_shape=True)
+    theta, loglik = _alternate(model, theta=1.0)  # a small shape lets no one count rule the means
+    if theta < np.inf:
+        poisson = _with_shape(model, np.inf)
+        if _loglik(poisson, maximise(poisson)) > loglik:  # that maximum was only a local one
+            theta, _ = _alternate(model, theta=np.inf)
+    return replace(_family(theta), name="negative binomial (theta estimated)", estimates_shape=True)
 
 
-class _Round(NamedTuple):
-    """The best means for one shape. `beta` is None unless it is a good start for the next round."""
-
-    theta: float
-    loglik: float
-    mean: Array
-    beta: Array | None
-
-
-def _alternate(model: Model, theta: float) -> _Round:
-    """Maximise over the coefficients and over the shape in turn."""
+def _alternate(model: Model, theta: float) -> tuple[float, float]:
+    """Maximise over the coefficients and the shape in turn. Give the shape and log-likelihood."""
     start = None
     for _ in progress(iter(range(MOST_ROUNDS)), "Estimating the shape"):
-        fitted = _fit_means(model, theta, start)
-        theta, start = best_shape(model, fitted.mean, theta), fitted.beta
-        if theta == fitted.theta or abs(np.log(theta / fitted.theta)) < LOG_SHAPE_TOLERANCE:
-            return fitted
+        model = _with_shape(model, theta)
+        maximum = maximise(model, start)
+        better = best_shape(model, means(model, maximum.eta), theta)
+        if better == theta or abs(np.log(better / theta)) < LOG_SHAPE_TOLERANCE:
+            return theta, _loglik(model, maximum)
+        theta = better
+        # A climb from the last maximum will do only if no other kind of maximum can take over.
+        is_plain = maximum.verdict == "interior" and not maximum.null.size
+        start = maximum.beta if model.formulas.concave and is_plain else None
     raise NoMaximum(f"The shape had not settled after {MOST_ROUNDS} rounds. Give a value of theta.")
 
 
-def _fit_means(model: Model, theta: float, start: Array | None = None) -> _Round:
-    model = replace(model, formulas=derived(_family(theta), model.formulas.link))
-    maximum = maximise(model, start)
+def _loglik(model: Model, maximum: Maximum) -> float:
+    """The log-likelihood with its constants, which depend on the shape."""
     loglik = full_loglik(model, maximum.eta, model.deviances(maximum.eta).sum())
     assert loglik is not None, "the counts have been checked"
-    is_good_start = (
-        model.formulas.concave and maximum.verdict == "interior" and not maximum.null.size
-    )
-    beta = maximum.beta if is_good_start else None
-    return _Round(theta, loglik, means(model, maximum.eta), beta)
+    return loglik
+
+
+def _with_shape(model: Model, theta: float) -> Model:
+    return replace(model, formulas=derived(_family(theta), model.formulas.link))
 
 
 def _family(theta: float) -> Family:
