@@ -1,25 +1,12 @@
-"""Draw the picture on the welcome page and in the README: python docs/picture.py"""
+"""Copy the welcome page's picture to where the README finds it: python docs/picture.py"""
 
+import base64
 from pathlib import Path
 
-import numpy as np
+import nbformat
 
-import glmnotes as gn
-from glmnotes.show.figures import EXPECTED, MODIFIED, panels
-
-formula = "Satellites ~ I(Width - 21) + Dark + GoodSpine"
-model = gn.GLM.from_formula(formula, gn.datasets.load("crabs_rep1"), "poisson", "identity")
-fit = model.fit()
-top = model.at(fit.coef).loglik
-
-fig, ax = panels(height=2.3)
-for direction, step, colour, style, name in [
-    (gn.scoring, gn.full_step, EXPECTED, "o-", "plain IRLS"),
-    (gn.safeguarded, gn.armijo, MODIFIED, "s-", "with safeguards"),
-]:
-    trace = gn.iterate(model, np.ones(4), direction, step, max_steps=30)
-    ax.plot(fit.deviance + 2 * (top - trace.logliks), style, color=colour, ms=4, label=name)
-ax.axhline(fit.deviance, color=MODIFIED, lw=0.8, ls=":")
-ax.set(xlabel="step", ylabel="deviance", ylim=(fit.deviance - 6, fit.deviance + 68))
-ax.legend(ncols=2, frameon=False, loc="upper right")
-fig.savefig(Path(__file__).parents[1] / "book" / "_static" / "cycle.png", dpi=200)
+DOCS = Path(__file__).parent
+page = nbformat.read(DOCS.parent / "book" / "welcome.ipynb", as_version=4)
+shown = (output.get("data", {}) for cell in page.cells for output in cell.get("outputs", []))
+picture = next(data["image/png"] for data in shown if "image/png" in data)
+(DOCS / "cycle.png").write_bytes(base64.b64decode(picture))

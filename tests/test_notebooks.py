@@ -105,8 +105,9 @@ def test_markup_is_what_jupyterlab_can_show(notebook):
 
 
 def test_the_contents_list_every_notebook():
-    parts = yaml.safe_load((ROOT / "_toc.yml").read_text())["parts"]
-    listed = {ROOT / f"{chapter['file']}.ipynb" for part in parts for chapter in part["chapters"]}
+    contents = yaml.safe_load((ROOT / "_toc.yml").read_text())
+    files = [chapter["file"] for part in contents["parts"] for chapter in part["chapters"]]
+    listed = {ROOT / f"{file}.ipynb" for file in [contents["root"], *files]}
     assert set(PATHS) <= listed
 
 
