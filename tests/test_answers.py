@@ -21,6 +21,7 @@ x, eta, theta = sp.symbols("x eta theta", real=True)
 y, mu, k, beta1 = sp.symbols("y mu k beta_1", positive=True)
 n = sp.Symbol("n", integer=True, positive=True)
 b = sp.Function("b")(theta)
+Y = sp.IndexedBase("y")
 STEP = sp.Matrix([2, -5]) / 5
 J = sp.Matrix([[13, 4], [-4, 4]]) * 25 / 36
 
@@ -45,12 +46,25 @@ def verdicts(question, texts):
         (sp.Rational(25, 6), "25/6 | 4.17 | 4.1666 | 4 + 1/6 | 50÷12.", "4.2 | 4.16 | 417/100"),
         (sp.sqrt(2), "√2 | sqrt 2 | 2^.5 | 1.41", "1.42 | 99/70 | sqrt(-2)"),
         (1000, "1000 | 1,000 | 1e3 | 10^3 | 1000.0", "1001 | 1000.4"),
+        (1234, "1234 | 1230 | 1.234x10^3", "1233"),
+        (sp.Rational(12345, 7), "1760 | 1764", "1770"),
+        (-sp.log(sp.cosh(x)), "-log cosh(x) | -ln cosh x | -log( cosh( x ) )", "-cosh ln(x^2)"),
+        (sp.log(abs(x)), "ln|x| | log(x^2)/2", "ln x"),
+        (Y[n] - sp.Symbol(r"\bar y"), r"y_n - ybar | yn - ȳ | y_{n} - \bar{y}", "y_bar - y_n"),
         (0, "0 | 0.0 | log(e) - 1", "0.0001"),
         (sp.oo, "inf | ∞ | oo", "-inf | 1e300"),
         (np.float64(0.13461), "0.135 | .1346 | 13.5% | 1.35e-1 | 7/52", "0.13 | 0.134 | 13.5"),
-        (STEP, "(2/5, -1) | 0.4, -1 | [.4; -1] | (2, -5)ᵀ/5 | [0.4 -1]", "(-1, 2/5) | (.4, 1)"),
+        (
+            STEP,
+            "(2/5, -1) | 0.4, -1 | [.4; -1] | (2, -5)ᵀ/5 | [0.4 -1] | c(.4, -1)",
+            "(-1, 2/5) | (.4, 1)",
+        ),
         (pd.Series([1.234, 1e-17]), "(1.23, 0) | (1.234, 0.000)", "(1.23, 0.01)"),
-        (J, "25/36 [13, 4; -4, 4] | [[9.03, 2.78], [-2.78, 2.78]]", "25/36 [13 -4; 4 4]"),
+        (
+            J,
+            "25/36 [13, 4; -4, 4] | [[9.03, 2.78], [-2.78, 2.78]]",
+            "25/36 [13 -4; 4 4] | [[9 3] [-3 3]]",
+        ),
         (sp.diag(mu, 2), "diag(mu, 2) | [mu, 0; 0, 2] | 2[mu/2, 0; 0, 1]'", "diag(2, mu)"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",

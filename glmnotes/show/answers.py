@@ -20,7 +20,7 @@ from ..define.symbols import Interval
 from ..typeset import tex
 from .notation import value
 from .question import POINTS, SPARE_DIGITS, Question, decimal_places
-from .typed import Unreadable
+from .typed import Unreadable, in_ascii
 
 __all__ = ["Question", "answer"]
 
@@ -119,7 +119,10 @@ def _entries(quantity: Any) -> Any:
 
 
 def _named(expression: sp.Expr) -> sp.Expr:
-    """Put a symbol for each unknown function and derivative, such as V(mu) and b''(theta)."""
+    """Put a symbol for each entry, unknown function and derivative: y_i, V(mu), b''(theta)."""
+    for entry in expression.atoms(sp.Indexed):
+        name = f"{entry.base}_{''.join(map(str, entry.indices))}"
+        expression = expression.xreplace({entry: sp.Symbol(name, positive=entry.is_positive)})
     names = {}
     for call in expression.atoms(AppliedUndef):
         names[call] = sp.Symbol(str(call), positive=True)
@@ -131,7 +134,7 @@ def _named(expression: sp.Expr) -> sp.Expr:
 
 
 def _name(symbol: sp.Symbol) -> str:
-    return re.sub(r"[\\{} ]", "", symbol.name).replace("lamda", "lambda")
+    return re.sub(r"[{} ]", "", in_ascii(symbol.name))
 
 
 def _symbol_tex(symbol: sp.Symbol) -> str:

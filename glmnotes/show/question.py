@@ -113,8 +113,10 @@ class Question:
         text = re.sub(r"^[^=≈,;]*[=≈]", "", text.strip()).strip().removesuffix(".")
         if not self.shape and re.fullmatch(r"[-−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
             return text.replace(",", "")
-        if self.shape and "," not in text:  # as in [1 -2; 3 4]
-            return re.sub(r"(?<=[\d)])\s+(?=[-−]?\.?\d)", ",", text)
+        if not self.symbols:  # as in 2 x 10^3, or R's c(1, 2)
+            text = re.sub(r"(?<=\d)\s*x\s*(?=10)", "*", re.sub(r"^c\(", "(", text))
+        if self.shape and "," not in text:  # as in [1 -2; 3 4] or [[1 -2] [3 4]]
+            return re.sub(r"(?<=[\d)])\s+(?=[-−]?\.?\d)|(?<=\])\s*(?=\[)", ",", text)
         return text
 
     @cached_property
@@ -151,7 +153,7 @@ class Question:
     def _fault(self, typed: Typed) -> str | None:
         """What is wrong with an answer, if anything."""
         values = self._values(typed)
-        rounded = not self.symbols and (not self.exact or _has_decimals(typed))
+        rounded = not self.symbols and (not self.exact or _may_be_rounded(typed))
 
         def misses(ours: Any, theirs: Any) -> list[tuple[int, ...]]:
             entries = np.ndindex(self.shape)
@@ -172,8 +174,9 @@ class Question:
         if not any(misses(_squeezed(-ours), right) for _, ours, right in values):
             hint = "Check the sign: this is minus the answer."
             return f"{hint} {where}" if self.symbols else hint
-        if not self.symbols and np.all(abs(ours - right) <= CLOSE * abs(right)):
-            return f"Close, but not right to {self._accuracy}." if rounded else "Close, but not it."
+        if all(_is_close(ours, right) for _, ours, right in values):
+            advice = f"not right to {self._accuracy}" if rounded else "not exactly equal"
+            return f"Close, but {advice}. {where}" if self.symbols else f"Close, but {advice}."
         return where
 
     def _agree(self, ours: Any, right: Any, rounded: bool) -> bool:
@@ -181,9 +184,11 @@ class Question:
             return bool(ours == right)
         if abs(ours - right) <= ROUNDING * abs(right) + NOISE:
             return True
-        if not rounded or not _is_real(ours) or (self.exact and mp.isint(right)):
+        if not rounded or not _is_real(ours):
             return False
         unit = mp.mpf(10) ** -decimal_places(right.real, self.digits, self.places)
+        if self.exact and mp.isint(right):  # a count of 1000 is not 1001
+            return bool(abs(ours - unit * mp.nint(right / unit)) <= ROUNDING * unit)
         allowed = unit * (1 + mp.mpf(10) ** -SPARE_DIGITS) / 2  # the stored value is rounded too
         return bool(abs(ours - right) <= allowed)
 
@@ -261,8 +266,16 @@ def _is_real(number: Any) -> bool:
     return not mp.isnan(number) and abs(number.imag) <= ROUNDING * abs(number.real) + NOISE
 
 
-def _has_decimals(typed: Typed) -> bool:
-    return any(not str(number.children[0]).isdigit() for number in typed.find_data("number"))
+def _is_close(ours: Any, right: Any) -> bool:
+    pairs = zip(ours.flat, right.flat, strict=True)
+    return all(a == b or abs(a - b) <= CLOSE * abs(b) < mp.inf for a, b in pairs)
+
+
+def _may_be_rounded(typed: Typed) -> bool:
+    """Decimals and bare whole numbers may be. A fraction or a logarithm is meant exactly."""
+    if any(not str(number.children[0]).isdigit() for number in typed.find_data("number")):
+        return True
+    return not any(part.data in {"divide", "call", "constant"} for part in typed.iter_subtrees())
 
 
 def _size(typed: Typed) -> int:

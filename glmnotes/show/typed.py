@@ -63,7 +63,12 @@ SYNONYMS = {
 # Never split into single letters, so that an "eta" which is not wanted is not read as e t a.
 GREEK = "alpha|beta|delta|eta|kappa|lambda|mu|phi|rho|sigma|tau|theta"
 
+_ACCENT = r"\\(hat|bar|tilde)\s*(?:\{\\?([A-Za-z]+)\}|\\([A-Za-z]+)|([A-Za-z]))"
 _REWRITES = [
+    (_ACCENT, r"\2\3\4\1"),
+    ("\N{COMBINING CIRCUMFLEX ACCENT}", "hat"),
+    ("\N{COMBINING MACRON}", "bar"),
+    ("\N{COMBINING TILDE}", "tilde"),
     (r"\\begin\{[pb]?matrix\}", "("),
     (r"\\end\{[pb]?matrix\}", ")"),
     (r"\\\\", ";"),
@@ -78,7 +83,8 @@ _REWRITES = [
     (r"∞", " inf "),
     (r"lamda", "lambda"),
     (r"_\{(\w+)\}", r"_\1"),
-    (r"\|([^|]+)\|", r" abs(\1)"),
+    (r"\|([^|]+)\|", r"(abs(\1))"),
+    (r"(?<=\()\s+|\s+(?=\))", ""),
     (r"(?<=[)\]])\s*(\^\s*(T\b|\(T\)|\{T\})|')", "ᵀ"),
 ]
 _PUNCTUATION = {
@@ -108,11 +114,12 @@ _GRAMMAR = """
 ?signed: factor | numeral | _MINUS signed -> negate | _PLUS signed
 ?numeral: number | number _POWER signed -> power
 ?factor: plain | bracketed | bracketed _POWER signed -> power
-?plain: word | word _POWER signed -> power | FUNCTION plain -> call | FUNCTION numeral -> call
+?plain: word | word _POWER signed -> power | FUNCTION (plain | numeral | applied) -> call
+?applied: FUNCTION group -> call
 ?number: NUMBER -> number | number _FACTORIAL -> factorial | number _PERCENT -> percent
 ?word: SYMBOL -> symbol | CONSTANT -> constant | word _FACTORIAL -> factorial
 ?bracketed: group
-    | FUNCTION group -> call
+    | applied
     | _FRAC group group -> divide
     | bracketed _FACTORIAL -> factorial
     | bracketed _TRANSPOSE -> transpose
@@ -134,7 +141,7 @@ def read(text: str, symbols: Collection[str]) -> Typed:
     """Parse text that may use the named symbols, or raise `Unreadable`."""
     if len(text) > MOST_CHARACTERS:
         raise Unreadable(f"An answer can have at most {MOST_CHARACTERS} characters.")
-    tokens = list(_tokens(_in_ascii(text), symbols))
+    tokens = list(_tokens(in_ascii(text), symbols))
     kinds = [token.type for token in tokens]
     if not tokens:
         raise Unreadable("Type an answer first.")
@@ -156,12 +163,12 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", lexer="basic")
 
 
-def _in_ascii(text: str) -> str:
+def in_ascii(text: str) -> str:
     """Spell out Greek letters, raised and lowered digits, and the commonest TeX."""
     text = re.sub("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"^(\g<0>)", text).replace("ᵀ", "^T")
     text = re.sub("[₀-₉ᵢ]+", r"_\g<0>", text)
     text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)
-    text = re.sub("[Α-ω]", _greek_name, unicodedata.normalize("NFKC", text))
+    text = re.sub("[Α-ω]", _greek_name, unicodedata.normalize("NFKD", text))
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     return text
@@ -173,10 +180,11 @@ def _greek_name(letter: re.Match[str]) -> str:
 
 
 def _spellings(symbol: str) -> set[str]:
-    """The ways to type a symbol: beta_1 or beta1, V(mu) or V."""
+    """The ways to type a symbol: beta_1 or beta1, xbar or x_bar, V(mu) or V."""
     name = symbol.partition("(")[0]
     joined = name.replace("_", "")
-    return {symbol, name, joined, re.sub(r"(?<=[A-Za-z])(?=\d+$)", "_", joined)}
+    parted = re.sub(r"(?<=[A-Za-z])(?=(\d+|hat|bar|tilde)$)", "_", joined)
+    return {symbol, name, joined, parted}
 
 
 def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:
@@ -294,6 +302,8 @@ def as_tex(typed: Any, symbols: Mapping[str, str]) -> str:
             return rf"\sqrt{{{plain(a)}}}"
         case "call", ["abs", a]:
             return rf"\left|{plain(a)}\right|"
+        case "call", ["log", a] if a.data == "call":
+            return rf"\log {plain(a)}"
         case "call", ["log", a]:
             return rf"\log {bracketed(a, compound)}"
         case "call", [name, a]:
