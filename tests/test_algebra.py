@@ -71,6 +71,7 @@ TRUE = [
     (sp.Derivative(sp.loggamma(mu + 1), mu), sp.polygamma(0, mu) + 1 / mu),
     (y - b(theta).diff(theta), y - mu, {"given": {b(theta).diff(theta): mu}}),
     (x**2, 1 - 2 * y + y**2, {"given": {2 * x + 2 * y: 2}}),
+    (partial(x, named("m", b(x))), over(1, prime(b, x))),
     (E((y - mu) ** 2), mu),
     (poisson.variance(y**2), 4 * mu**3 + 6 * mu**2 + mu),
     (sp.Sum(i, (i, 1, n)), n * (n + 1) / 2),

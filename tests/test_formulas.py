@@ -164,7 +164,9 @@ def test_each_stable_function_matches_its_definition(function):
     x, at = sp.Symbol("x", real=True), -0.6 if function is special.log_1_minus_exp else 0.6
     definition = special.elementary(function(x))
     with np.errstate(all="ignore"):
-        assert compiled((x,), function(x))(np.float64(at)) == pytest.approx(float(definition.subs(x, at)), 1e-13)
+        assert compiled((x,), function(x))(np.float64(at)) == pytest.approx(
+            float(definition.subs(x, at)), 1e-13
+        )
     if "fdiff" in vars(function):
         rule = special.elementary(function(x).diff(x))
         assert float(rule.subs(x, at)) == pytest.approx(

@@ -351,7 +351,7 @@ def _operation(kind: Any, parts: list[Any]) -> Any:
         return summed(first, *rest)
     if kind is sp.Derivative:
         variables = [variable for variable, count in rest for _ in range(count)]
-        return reduce(matrices.derivative, variables, first)
+        return reduce(matrices.derivative if is_matrix(first) else sp.diff, variables, first)
     if kind is sp.Subs:
         return substitute(first, dict(zip(*rest, strict=True)))
     if kind is sp.Limit:

@@ -10,6 +10,18 @@ TIME = np.array([118, 58, 42, 35, 27, 25, 21, 19, 18])
 X = np.column_stack([np.ones(9), np.log([5, 10, 15, 20, 30, 40, 60, 80, 100])])
 # R 4.5.3: the first two coefficients of glm(time ~ log(conc) * lot, Gamma), which fit lot one.
 R_COEF = [-0.01655438172620029, 0.01534311491032467]
+ANSWERS = {
+    "ex-wls-instruments": "4/5",
+    "ex-wls-logistic": "mu (1 - mu)",
+    "ex-wls-constant": "1 - xi/2",
+    "ex-wls-pearson": "sqrt(12)",
+}
+EDITS = {
+    "range(6)": "range(8)",
+    "lot == 'one'": "lot == 'two'",
+    "(1, 4, 16)": "(2, 3)",
+    "=600": "=50",
+}
 
 
 def regress(X, z, W):
@@ -76,3 +88,32 @@ def test_the_normal_limit_with_other_draws_and_another_fitter(copies, spread, wi
     errors = (beta[:, 1] - R_COEF[1]) / np.linalg.inv(information)[1, 1] ** 0.5
     assert errors.std() == pytest.approx(spread, abs=0.06)
     assert np.mean(abs(errors) < 1.96) == pytest.approx(within, abs=0.015)
+
+
+def test_the_pages_irls_is_the_packages_scoring_and_ends_with_most_weight_on_the_left():
+    path = [np.array([0.01, 0])]
+    for _ in range(6):
+        mu = 1 / (X @ path[-1])
+        path.append(regress(X, 1 / mu - (TIME - mu) / mu**2, mu**2))
+    trace = gn.iterate(gn.GLM(X, TIME, "gamma"), path[0], gn.scoring, gn.full_step, max_steps=6)
+    assert np.allclose(path, trace.path, rtol=1e-9, atol=0)
+    assert path[-1] == pytest.approx(R_COEF, rel=1e-6)
+    assert (np.diff(mu**2) < 0).all()
+
+
+def test_ex_wls_price():
+    wrong, ordinary = np.array([-11, 8, 3]) / 14, np.array([-1, 0, 1]) / 2
+    assert (wrong @ wrong) / (ordinary @ ordinary) == pytest.approx(97 / 49)
+    variances = np.array([1, 1, 9])
+    assert (ordinary**2 @ variances) / (wrong**2 @ variances) == pytest.approx(35 / 19)
+
+
+def test_ex_wls_second_lot():
+    time = gn.datasets.load("clotting").query("lot == 'two'")["time"].to_numpy()
+    eta = np.log(time)
+    for _ in range(30):  # every weight is 1
+        beta = regress(X, eta + time / np.exp(eta) - 1, np.ones(9))
+        eta = X @ beta
+    log, inverse = (gn.GLM(X, time, "gamma", link).fit() for link in ("log", "inverse"))
+    assert beta == pytest.approx(log.coef)
+    assert inverse.deviance < log.deviance / 5

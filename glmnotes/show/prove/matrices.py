@@ -194,7 +194,7 @@ def derivative(function: Any, variable: Any) -> Any:
         return derivative(moved, step).xreplace({vector + step * unit: vector}).subs(step, 0)
     if is_matrix(function):
         return _derivative_of_matrix(function, variable)
-    if variable._diff_wrt:
+    if isinstance(variable, sp.Symbol | sp.Indexed):
         return function.diff(variable)
     if len(variable.free_symbols) != 1:
         raise ValueError(f"Cannot differentiate in {variable}, which depends on several symbols.")
