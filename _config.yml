@@ -109,4 +109,3 @@ sphinx:
       figure_align: "!ht"
       sphinxsetup: hmargin=27mm, vmargin=27mm
       preamble: \usepackage{glmnotesprint}
-      printindex: ""  # glmnotes_index.py prints it

@@ -14,6 +14,7 @@ from itertools import groupby
 from typing import Any
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.search.en import english_stopwords
 from sphinx.transforms.post_transforms import SphinxPostTransform
@@ -107,10 +108,11 @@ def _is_term(text: str) -> bool:
 
 
 def _as_entry(term: str, text: str) -> str:
-    """Drop a term's article, and its capital unless the book's text always has one there."""
+    """Drop a term's article, and its capital if the book mostly has none there in mid-sentence."""
     term = re.sub(r"^(the|an?) ", "", term, flags=re.IGNORECASE)
     first = re.match(r"\w*", term)[0]
-    if first.istitle() and re.search(rf"\b{first.lower()}\b", text):
+    with_capital = len(re.findall(rf"[a-z,] {first}\b", text))
+    if first.istitle() and len(re.findall(rf"[a-z,] {first.lower()}\b", text)) > with_capital:
         return term[0].lower() + term[1:]
     return term
 
@@ -137,12 +139,12 @@ def _inversions(names: Iterable[str]) -> list[tuple[str, str]]:
     return [(f"{last}, {first}", f"{first} {last}") for first, last in pairs if endings[last] > 1]
 
 
-def _sections(page: str, tree: Any) -> list[Section]:
-    """Return the sections that are indexed: those of the notebooks, and not the reference pages."""
-    found = tree.findall(nodes.section)
-    indexed = (s for s in found if s.source and s.source.endswith(".ipynb") and s.get("ids"))
-    titled = (s for s in indexed if isinstance(s[0], nodes.title))
-    return [Section(page, s) for s in titled if s[0].astext() != "Further reading"]
+def _sections(trees: dict[str, Any]) -> list[Section]:
+    """Return the sections that are indexed: the chapters', and not the reference pages'."""
+    chapters = {page: tree for page, tree in trees.items() if "/reference/" not in page}
+    found = [(page, s) for page, tree in chapters.items() for s in tree.findall(nodes.section)]
+    titled = [Section(page, s) for page, s in found if s and isinstance(s[0], nodes.title)]
+    return [section for section in titled if section.heading != "Further reading"]
 
 
 class IndexOnSite(SphinxPostTransform):
@@ -154,12 +156,10 @@ class IndexOnSite(SphinxPostTransform):
     def run(self, **kwargs: Any) -> None:
         if self.env.docname != INDEX_PAGE:
             return
-        pages = self.env.collect_relations()  # in the order of the contents
-        sections = [s for page in pages for s in _sections(page, self.env.get_doctree(page))]
-        letters, index = (
-            nodes.paragraph(classes=["gn-letters"]),
-            nodes.container(classes=["gn-subjects"]),
-        )
+        _welcome, *pages = self.env.collect_relations()  # in the order of the contents
+        sections = _sections({page: self.env.get_doctree(page) for page in pages})
+        letters = nodes.paragraph(classes=["gn-letters"])
+        index = nodes.container(classes=["gn-subjects"])
         entries = subjects(sections).items()
         for letter, group in groupby(entries, lambda entry: _for_sorting(entry[0])[0].upper()):
             letters += [nodes.reference("", letter, refid=f"letter-{letter}"), nodes.Text(" ")]
@@ -180,24 +180,22 @@ class IndexOnSite(SphinxPostTransform):
 
 
 class IndexInPrint(SphinxPostTransform):
-    """Mark each place for makeindex, and print its result on the index's page."""
+    """Mark each place for makeindex, whose list ends the book in the place of the index's page."""
 
     default_priority = 140  # before glmnotes_print.py takes the boxes apart
     formats = ("latex",)
 
     def run(self, **kwargs: Any) -> None:
-        for name, places in subjects(_sections("", self.document)).items():
+        pages = {page["docname"]: page for page in self.document.findall(addnodes.start_of_file)}
+        for name, places in subjects(_sections(pages)).items():
             shown = re.sub(r'(["!@|])', r'"\1', escape(name))  # makeindex's special characters
             for place in places:
                 style = "|textbf" if place.defines else ""
                 mark = rf"\index{{{_for_sorting(name)}@{shown}{style}}}"
                 place.paragraph.insert(0, nodes.raw("", rf"\leavevmode{mark}", format="latex"))
-        page = self.document.next_node(
-            lambda node: (
-                isinstance(node, nodes.section) and node.source.endswith(f"{INDEX_PAGE}.md")
-            )
-        )
-        page += nodes.raw("", r"\InputIfFileExists{\jobname.ind}{}{}", format="latex")
+        pages[INDEX_PAGE].clear()
+        for entry in list(self.document.findall(addnodes.index)):  # the names in the package
+            entry.parent.remove(entry)
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
