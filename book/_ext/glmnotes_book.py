@@ -19,6 +19,7 @@ from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
 PHONE = "(max-width: 576px)"  # as in book.css
+STACKED = "On this screen the panels are stacked, with the left one first."
 
 
 def _forms(bundle: Any) -> dict[str, Any]:
@@ -58,12 +59,15 @@ class Figures(SphinxTransform):
             caption = _forms(following)["text/markdown"]
             words = caption[caption.first_child_matching_class(nodes.strong) + 1 :]  # "Figure."
             picture = forms["image/png"]
-            picture["alt"] = forms["text/plain"].astext().splitlines()[0].removeprefix("Figure: ")
+            alt, *fingerprints = forms["text/plain"].astext().splitlines()  # one for each panel
+            picture["alt"] = alt.removeprefix("Figure: ")
             picture["width"] = "100%"
             figure = nodes.figure("", picture, classes=["gn-figure"])
             if phone := phone_forms.get(Path(picture["uri"]).stem):
                 figure.insert(0, _html(f'<picture><source media="{PHONE}" srcset="{phone}">'))
                 figure += _html("</picture>")
+                if re.search(r"\b(left|right)\b", caption.astext(), re.I) and len(fingerprints) > 1:
+                    words.append(_html(f'<span class="gn-stacked"> {STACKED}</span>'))
             if "application/javascript" in forms:
                 figure += forms["application/javascript"]
             figure += nodes.caption("", "", *words)

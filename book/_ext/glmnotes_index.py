@@ -61,7 +61,8 @@ class Place:
 
 def subjects(sections: list[Section]) -> dict[str, list[Place]]:
     """Return the entries of the index in alphabetical order, each with its places."""
-    text = " ".join(p.astext() for section in sections for p in section.paragraphs)
+    runs = (run for section in sections for p in section.paragraphs for run in p.children)
+    text = " ".join(run.astext() for run in runs if not isinstance(run, nodes.literal))
     names: dict[str, str] = {}
     places: dict[str, dict[Section, Place]] = defaultdict(dict)
     for section in sections:

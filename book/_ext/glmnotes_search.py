@@ -8,15 +8,16 @@ from bs4 import BeautifulSoup, Tag
 from glmnotes_index import INDEX_PAGE
 from sphinx.application import Sphinx
 
-# Displays and code make poor extracts. The other two are the theme's.
-NOT_PROSE = "div.math, div.cell_input, pre, script, style, button, .headerlink, .toctree-wrapper"
+# Displays and code make poor extracts.
+NOT_PROSE = "div.math, div.cell_input, pre, script, style, button, .gn-stacked"
+THEME = ".headerlink, .section-number, .toctree-wrapper"
 BLOCKS = "p, li, td, th, dt, figcaption"
 
 
 def passages(page: str, address: str) -> Iterator[dict[str, Any]]:
     """Split a page at its headings, and at each entry of the package's reference."""
     article = BeautifulSoup(page, "html.parser").select_one("article")
-    for element in article.select(f"{NOT_PROSE}, .section-number"):
+    for element in article.select(f"{NOT_PROSE}, {THEME}"):
         element.extract()
     for block in article.select(BLOCKS):
         block.append(" ")
