@@ -6,6 +6,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from .show.handouts import without_solutions
+
 
 def main(arguments: list[str] | None = None) -> None:
     """Get your own copy of the book's notebooks, and test their examples."""
@@ -13,11 +15,14 @@ def main(arguments: list[str] | None = None) -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     copying = commands.add_parser("copy", help=copy.__doc__)
     copying.add_argument("folder", metavar="DIR", type=Path)
+    copying.add_argument(
+        "--no-solutions", action="store_true", help="leave the solutions out, to give to a class"
+    )
     testing = commands.add_parser("test", help=run_notebooks.__doc__)
     testing.add_argument("path", metavar="DIR", type=Path, help="a folder, or one notebook")
     options = parser.parse_args(arguments)
     if options.command == "copy":
-        copy(options.folder)
+        copy(options.folder, solutions=not options.no_solutions)
     else:
         run_notebooks(options.path)
 
@@ -29,12 +34,18 @@ def book_files(root: Path) -> list[Path]:
     return [name for name in names if not any(part.startswith((".", "__")) for part in name.parts)]
 
 
-def copy(folder: Path) -> None:
+def copy(folder: Path, solutions: bool = True) -> None:
     """Write the book's files to a folder, keeping any that are there already."""
     package = Path(__file__).parent  # a wheel holds the book; an editable install lies beside it
     root = package / "_book" if (package / "_book").is_dir() else package.parent
     for name in book_files(root):
-        _write_new(folder / name, (root / name).read_bytes())
+        contents = (root / name).read_bytes()
+        is_handout = name.suffix == ".ipynb" and not solutions
+        if is_handout:
+            contents = without_solutions(contents)
+        _write_new(folder / name, contents)
+        if (folder / name).read_bytes() != contents:
+            print(f"Kept your {folder / name}{', which may hold solutions' if is_handout else ''}")
     print(f"The book is in {folder}. There, run `jupyter lab book` or `glmnotes test .`")
 
 
@@ -46,8 +57,6 @@ def _write_new(path: Path, contents: bytes) -> None:
     except OSError as error:
         if not path.is_file():
             sys.exit(f"Cannot write {path}: {error.strerror}.")
-        if path.read_bytes() != contents:
-            print(f"Kept your {path}")
 
 
 def run_notebooks(path: Path) -> None:

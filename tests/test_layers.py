@@ -9,7 +9,7 @@ import glmnotes
 
 LAYERS = [
     *["display", "typeset", "printed"],
-    *["define", "model", "fit", "search", "read", "show", "infer", "glm"],
+    *["define", "model", "fit", "search", "read", "show", "infer", "glm", "cli"],
 ]
 ROOT = Path(glmnotes.__file__).parent
 
