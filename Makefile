@@ -1,17 +1,30 @@
 PYTHON ?= python3
+PORT ?= 8000
 BIN := .venv/bin
 READY := .venv/installed
 NOTEBOOKS ?= $(wildcard book/*.ipynb book/*/*.ipynb)
 BUILD := $(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
+# Live cells and answer boxes need a runtime, which needs npm.
+RUNTIME := runtime/dist/complete
 
-.PHONY: book test lint lab refresh pdf tex-packages bench requirements
+.PHONY: book serve runtime test test-live lint lab refresh pdf tex-packages bench requirements
 
-book: $(READY)
+book: $(READY) runtime
 	$(BUILD)
+	@test -f $(RUNTIME) || echo "npm was not found, so this is the plain book: no live cells or answer boxes."
 	@echo "Open $(CURDIR)/_build/html/index.html"
 
-test: $(READY)
+serve: book
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory _build/html $(PORT)
+
+runtime: $(if $(shell command -v npm),$(RUNTIME))
+
+test: $(READY) runtime
 	$(BIN)/pytest
+
+# Runs every live cell in Chromium.
+test-live: $(READY) runtime
+	$(BIN)/pytest tests/browser/test_running.py -n 0 -m every_live_cell
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -60,6 +73,13 @@ requirements: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	echo "-e .[book,test]" | $(BIN)/uv pip compile - --quiet --universal --python-version 3.11 \
 	  --no-annotate --custom-compile-command "make requirements" --output-file requirements.txt
+
+$(RUNTIME): $(wildcard runtime/*.*) | $(READY)
+	rm -rf runtime/dist runtime/wheels
+	$(BIN)/python -m pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+	  --platform pyemscripten_2026_0_wasm32 --python-version 3.14 -r runtime/wheels.txt -d runtime/wheels
+	cd runtime && npm ci --loglevel error && npm run --silent build
+	touch $@
 
 $(READY): requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt

@@ -3,7 +3,7 @@ author: The glmnotes authors
 copyright: "2027"
 logo: book/_static/mark.svg
 only_build_toc_files: true
-exclude_patterns: [".*", _build, README.md, CHANGELOG.md, benchmarks, docs, glmnotes, tests]
+exclude_patterns: [".*", _build, README.md, CHANGELOG.md, benchmarks, docs, glmnotes, runtime, tests]
 
 execute:
   execute_notebooks: "off"  # the stored outputs are shown; nbval checks that they are current
@@ -63,6 +63,7 @@ sphinx:
     math_numfig: true
     mathjax3_config:
       chtml: {matchFontHeight: false}  # displays.css sets the size
+      loader: {load: [ui/safe]}  # live cells typeset what the reader wrote
       options: {menuOptions: {settings: {inTabOrder: false}}}
     myst_heading_anchors: 3
     nb_code_prompt_hide: Hide the code
