@@ -7,6 +7,21 @@ from sympy import Rational as R
 
 import glmnotes as gn
 
+ANSWERS = {
+    "ex-downhill-either": "U_2^2/2 - U_1^2/8",
+    "ex-downhill-verify": "-77/8",
+    "ex-downhill-halving": f"{13.105 - ((2.1 - np.exp(-11)) ** 2 + (4 + np.exp(-5 / 6)) ** 2) / 2}",
+    "ex-downhill-zero": "125/18",
+    "ex-downhill-salaries": "(2y - mu)/mu^2",
+}
+EDITS = {
+    "[10, 0]": "[7, 1.5]",
+    "exactly_at([0, 0])": "exactly_at([1, 0])",
+    "[3, 1.9]": "[4, 1]",
+    "max_steps=12": "max_steps=5",
+    "Girth + Height": "Girth",
+}
+
 
 def pair(y):
     return gn.GLM(np.eye(2), y, "gaussian", "log")
@@ -112,3 +127,35 @@ def test_small_salaries_have_negative_weights():
     point = gn.GLM(np.ones((len(y), 1)), y, "inverse_gaussian", "log").at([np.log(300)])
     assert point.observed[0, 0] == pytest.approx(np.sum(2 * y - 300) / 300**2)
     assert (np.sum(y < y.mean() / 2), len(y)) == (95, 263)
+
+
+def test_ex_downhill_single():
+    y, model = 6, gn.GLM([[1]], [6], "gaussian", "log")
+    for mean in (0.1, 2.9, 3.1, 20):  # descent exactly when the mean is below y/2
+        point = model.at([np.log(mean)])
+        assert (point.slope(gn.newton(point)) < 0) == (mean < y / 2)
+    trace = gn.iterate(model, [np.log(2)], gn.newton, gn.full_step, max_steps=15)
+    assert all(step.slope < 0 for step in trace.steps)
+    end = model.at(trace.beta)
+    limits = [gn.newton(end)[0], end.score[0], end.loglik]
+    assert limits == pytest.approx([-1, 0, -(y**2) / 2], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "observed_over_expected", "negative", "least"),
+    [
+        ("gaussian", "log", lambda ratio: 2 - ratio, 1, 0.266),
+        ("gamma", "inverse", lambda ratio: ratio**0, 0, 1),  # canonical, so no data are needed
+        ("gamma", "identity", lambda ratio: 2 * ratio - 1, 3, 0.234),
+    ],
+)
+def test_ex_downhill_links(family, link, observed_over_expected, negative, least):
+    trees = gn.datasets.load("trees")
+    model = gn.GLM.from_formula("Volume ~ Girth + Height", trees, family, link)
+    X, mean = model.X, model.y.mean()
+    weights = observed_over_expected(model.y / mean)
+    ratios = np.linalg.eigvals(np.linalg.solve(X.T @ X, X.T * weights @ X))
+    assert (np.sum(weights < 0), ratios.real.min()) == pytest.approx((negative, least), abs=5e-4)
+    point = model.at([{"log": np.log(mean), "inverse": 1 / mean, "identity": mean}[link], 0, 0])
+    assert np.sum(point.observed_weights < 0) == negative
+    assert point.slope(gn.newton(point)) > 0
