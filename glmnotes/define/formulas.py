@@ -12,7 +12,7 @@ from .compiling import CACHE_SIZE, compiled
 from .derivation import derive
 from .families import Family
 from .links import Link
-from .quadrature import deviance_by_quadrature, edge_integrals, integrate
+from .quadrature import deviance_by_quadrature, edge_integrals, gauss_rule, integrate
 from .ranges import corners, throughout
 from .special import elementary
 from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, inside, rational
@@ -22,8 +22,7 @@ from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, inside, rational
 FAR_ALONG_A_RAY = 150
 # If V changes by less than this share between y and mu, the deviance is a small difference of
 # log-likelihoods, and loses digits. Gauss's rule with five nodes is then exact to rounding.
-NEARLY_CONSTANT = 0.01
-GAUSS_NODES, GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(5)
+NEARLY_CONSTANT, NODES_WHEN_NEAR = 0.01, 5
 # In judging concavity, a response this many times the size of the mean stands in for an unbounded
 # one. That magnifies rounding as many times, so a smaller share of the expected weight counts as 0.
 EXTREME_RESPONSE, NEGLIGIBLE_CURVATURE = 1e6, 1e-8
@@ -203,13 +202,10 @@ class Formulas:
         return np.asarray(change < NEARLY_CONSTANT * midway)
 
     def _deviance_by_gauss(self, y: Array, residual: Array) -> Array:
-        """With t = y - s (y - mu), the deviance is 2 (y - mu)**2 times the integral of s / V."""
-        shares = (1 + GAUSS_NODES) / 2
-        integral = sum(
-            weight / 2 * s / self.variance_of(y - s * residual)
-            for s, weight in zip(shares, GAUSS_WEIGHTS, strict=True)
+        """Integrate over the gap y - t, since the residual is known to more digits than mu."""
+        return 2 * gauss_rule(
+            lambda gap, y: gap / self.variance_of(y - gap), 0 * y, residual, y, NODES_WHEN_NEAR
         )
-        return np.asarray(2 * residual**2 * integral)
 
 
 @lru_cache(CACHE_SIZE)

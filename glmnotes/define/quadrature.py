@@ -1,9 +1,10 @@
 """Integrals for a variance function whose quasi-likelihood has no safe closed form."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from math import inf
+from typing import TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -12,10 +13,14 @@ from .compiling import CACHE_SIZE, compiled
 from .ranges import corners
 from .symbols import MU, Array, Interval
 
+Integrand: TypeAlias = Callable[[Array, Array], Array]
+
+GAUSS_NODES = 12, 20  # enough for a smooth integrand whose mean changes many times over
+SETTLED = 1e-11  # if the two rules agree so closely, the finer is right to rounding
+TOO_SHORT = 1e-12  # relative to its ends: on such a piece, rules differ only by rounding
 # Each level of the tanh-sinh rule doubles its nodes. Below the first of these (about 130 nodes) its
 # estimate of its own error is too hopeful. Beyond the second, rounding is all that is left.
 FIRST_LEVEL, LAST_LEVEL = 3, 7
-TOO_SHORT = 1e-12  # relative to its ends: such a piece has no room for nodes, so take its midpoint
 ROWS_AT_ONCE = 1024  # each row has hundreds of nodes, and all are in memory together
 # How near to an edge V is taken to be a plain power of the distance. Beside 0 that can be very
 # near. Beside any other edge, a share of it, which leaves the distance half of a float's digits.
@@ -25,37 +30,41 @@ DIVERGENT_POWER = 2 - 1e-6
 
 
 def integrate(
-    integrand: Callable[[Array, Array], Array],
-    start: Array,
-    stop: Array,
-    y: Array,
-    breaks: Sequence[float],
+    integrand: Integrand, start: Array, stop: Array, y: Array, breaks: Sequence[float]
 ) -> Array:
-    """In each row, integrate `integrand(t, y)` over t, in pieces that end at the sorted breaks.
-
-    The tanh-sinh rule copes with a singularity at an end of a piece, but not a corner inside one.
-    """
-    from scipy.integrate import tanhsinh
-
+    """In each row, integrate `integrand(t, y)` over t, in pieces that end at the sorted breaks."""
     total = np.where(np.isfinite(start) & np.isfinite(stop), 0.0, np.nan)
     for low, high in pairwise([-inf, *breaks, inf]):
         first, last = start.clip(low, high), stop.clip(low, high)
-        length = np.where(np.isnan(total), 0, last - first)
-        is_long = abs(length) > TOO_SHORT * abs(first)
-        short = (length != 0) & ~is_long
-        total[short] += length[short] * integrand((first + last)[short] / 2, y[short])
-        crossing = np.flatnonzero(is_long)
+        crossing = np.flatnonzero((first != last) & ~np.isnan(total))
         for k in range(0, len(crossing), ROWS_AT_ONCE):
             rows = crossing[k : k + ROWS_AT_ONCE]
-            total[rows] += tanhsinh(
-                integrand,
-                first[rows],
-                last[rows],
-                args=(y[rows],),
-                minlevel=FIRST_LEVEL,
-                maxlevel=LAST_LEVEL,
-            ).integral
+            total[rows] += _smooth_piece(integrand, first[rows], last[rows], y[rows])
     return total
+
+
+def gauss_rule(integrand: Integrand, start: Array, stop: Array, y: Array, count: int) -> Array:
+    """Gauss-Legendre quadrature in each row, with this many nodes."""
+    nodes, weights = _legendre(count)
+    middle, half = (start + stop) / 2, (stop - start) / 2
+    return np.asarray(half * (weights @ integrand(middle + nodes[:, None] * half, y)))
+
+
+_legendre = cache(np.polynomial.legendre.leggauss)
+
+
+def _smooth_piece(integrand: Integrand, start: Array, stop: Array, y: Array) -> Array:
+    """Gauss's rule is quick. Where it has not settled, as at a singular end, tanh-sinh is sure."""
+    rough, integral = (gauss_rule(integrand, start, stop, y, count) for count in GAUSS_NODES)
+    settled = abs(integral - rough) <= SETTLED * abs(integral)
+    hard = ~settled & (abs(stop - start) > TOO_SHORT * abs(start))
+    if hard.any():
+        from scipy.integrate import tanhsinh
+
+        levels = {"minlevel": FIRST_LEVEL, "maxlevel": LAST_LEVEL}
+        found = tanhsinh(integrand, start[hard], stop[hard], args=(y[hard],), **levels)
+        integral[hard] = found.integral
+    return integral
 
 
 def deviance_by_quadrature(variance: sp.Expr, means: Interval, y: Array, mu: Array) -> Array:
