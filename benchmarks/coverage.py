@@ -16,14 +16,13 @@ assumes rotates through the normal, Poisson and gamma, as far as the responses a
 
 import sys
 import warnings
-from copy import copy
 
 import numpy as np
 from scipy.special import ndtri
 from tqdm import tqdm
 
 import glmnotes as gn
-from glmnotes.infer.power import Trend
+from glmnotes.infer.power import estimate_power, first_root
 
 Z = ndtri(0.975)
 # A name, the true power, and responses with mean m and weight w.
@@ -50,26 +49,25 @@ def design(rng, n, plain):
 
 def intervals(fit):
     """The estimate, and the four intervals."""
-    trend = Trend(fit.maximum.point)
-    power = trend.power
+    power, residuals = estimate_power(fit.maximum.point)
+    terms = residuals.terms
 
-    def inverted(variance):
-        def z(p):
-            a, s = trend.terms(p)
-            return a @ s / np.sqrt(variance(a, s))
+    def inverted(z):
+        return [
+            first_root(lambda p, end=end: z(p) - end, power, residuals.steps) for end in (Z, -Z)
+        ]
 
-        other = copy(trend)
-        other.z = z
-        return other.solve(Z, power), other.solve(-Z, power)
+    def statistic(variance):
+        return lambda p: np.dot(*terms(p)) / np.sqrt(variance(*terms(p)))
 
-    a, s = trend.terms(power)
-    slope = (np.dot(*trend.terms(power - 0.01)) - np.dot(*trend.terms(power + 0.01))) / 0.02
+    a, s = terms(power)
+    slope = (np.dot(*terms(power - 0.01)) - np.dot(*terms(power + 0.01))) / 0.02
     half = Z * np.sqrt(a**2 @ s**2) / slope
     return power, [
-        (trend.solve(Z, power), trend.solve(-Z, power)),
+        inverted(residuals.trend),
         (power - half, power + half),
-        inverted(lambda a, s: a**2 @ s**2),
-        inverted(lambda a, s: a**2 @ trend.free),
+        inverted(statistic(lambda a, s: a**2 @ s**2)),
+        inverted(statistic(lambda a, s: a**2 @ residuals.df)),
     ]
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 import glmnotes as gn
 
@@ -19,7 +20,7 @@ def power(*model, **options):
 def test_two_groups_give_the_slope_of_log_variance_on_log_mean():
     a, b = np.array([1, 2, 4, 5, 3.5]), np.array([20, 45, 31, 18, 60, 27])
     slope = np.log(b.var(ddof=1) / a.var(ddof=1)) / np.log(b.mean() / a.mean())
-    assert power(np.eye(2).repeat([5, 6], axis=0), np.r_[a, b])[0] == pytest.approx(slope, abs=2e-3)
+    assert power(np.eye(2).repeat([5, 6], axis=0), np.r_[a, b])[0] == pytest.approx(slope, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -38,8 +39,62 @@ def test_intervals_cover_and_are_no_wider_than_the_estimates_scatter(truth, draw
     assert np.median(high - low) == pytest.approx(3.92 * estimate.std(), rel=0.3)
 
 
+def by_formula(X, y, w):
+    """The estimate and its interval under the log link, as the book states them."""
+
+    def fitted(xi):
+        beta = np.linalg.lstsq(X, np.log(y + y.mean() / 10))[0]
+        for _ in range(300):  # IRLS, with short steps so that it cannot cycle
+            mu = np.exp(X @ beta)
+            W = w * mu ** (2 - xi)
+            inverse = np.linalg.inv(X.T * W @ X)
+            beta += 0.2 * inverse @ X.T @ (W * (y / mu - 1))
+        return mu, 1 - W * (X @ inverse * X).sum(axis=1)
+
+    def z(xi, mu, d):
+        phi = (w * (y - mu) ** 2 / mu**xi).sum() / d.sum()
+        e, c2 = y / mu - 1, phi * mu ** (xi - 2) / w
+        s, t2 = e**2 / c2 - d - xi * e, 2 + abs(xi * (xi - 1)) * c2
+        a = np.log(mu) - np.average(np.log(mu), weights=d / t2)
+        return (a * s / t2).sum() / np.sqrt((d * a**2 / t2).sum() * (s**2 / t2).sum() / (d @ d))
+
+    highest = 4 if y.min() > 0 else 2
+    xi = optimize.brentq(lambda xi: z(xi, *fitted(min(xi, highest))), 0.5, 3)
+    at = fitted(min(xi, highest))
+    lower = optimize.brentq(lambda t: z(t, *at) - 1.959963985, xi - 1.2, xi)
+    return xi, lower, optimize.brentq(lambda t: z(t, *at) + 1.959963985, xi, xi + 1.2)
+
+
+def test_the_numbers_are_those_of_the_stated_formulas():
+    players = gn.datasets.load("hitters").dropna()
+    players = players[~players.Player.isin(["Mike Schmidt", "Terry Kennedy"])]
+    for model in [
+        gn.GLM.from_formula("Salary ~ bs(Years, df=4)", players, "gamma", "log"),
+        gn.GLM.from_formula("Days ~ Eth + Sex + Age + Lrn", gn.datasets.load("quine"), "poisson"),
+        gn.GLM(X, GAMMA, "gaussian", "log", WEIGHTS),
+    ]:
+        found = gn.variance_power(model.fit())
+        want = by_formula(model.X, model.y, model.weights)
+        assert (found.estimate, *found.interval) == pytest.approx(want, abs=1e-6)
+
+
+def test_small_skewed_samples_always_get_a_power():
+    """On a few in a hundred of these, refitting the means and the power in turn cycles."""
+    rng = np.random.default_rng(2)
+    for _ in range(80):
+        design = np.c_[np.ones(25), rng.normal(size=(25, 3))]
+        y = rng.gamma(1.5, np.exp(design @ [1.8, 0.6, 0.3, 0]))
+        estimate, low, high = power(design, y, "gamma", "log")
+        assert low < estimate < high
+
+
+def test_a_response_that_ruins_least_squares_does_not_matter():
+    y = np.r_[GAMMA[:-1], 3000]
+    assert power(X, y, "gaussian", "log") == pytest.approx(power(X, y, "gamma", "log"), abs=1e-5)
+
+
 def test_family_units_offset_and_idle_rows_do_not_matter(capsys):
-    first = pytest.approx(power(X, GAMMA, "gamma", "log"), abs=3e-3)
+    first = pytest.approx(power(X, GAMMA, "gamma", "log"), abs=1e-5)
     assert power(X, GAMMA, "gaussian", "log") == first
     assert power(X, 1e9 * GAMMA, "poisson", weights=7, offset=X[:, 1]) == first
     assert power(np.c_[X, X], GAMMA, "poisson") == first

@@ -100,6 +100,85 @@ def test_positive_where_nothing_varies(y):
     assert ((variance > 0) & (variance < 100)).all()
 
 
+def by_formula(x, y, h):
+    """The "ratios" estimate at each row, as the book states it."""
+    distance = abs(x - x[:, None])
+    replicated = (distance == 0).sum(axis=1) >= 10
+
+    def widths(k):
+        return np.where(replicated, h, np.maximum(h, np.sort(distance)[:, min(k, len(x)) - 1] / 2))
+
+    def kernel(b):
+        K = np.exp(-((distance / b[:, None]) ** 2) / 2)
+        return K / K.sum(axis=1, keepdims=True)
+
+    def line(b):
+        K = kernel(b)
+        centred = x - (K @ x)[:, None]
+        slope = centred.diagonal() / (K * centred**2).sum(axis=1)
+        return K * (1 + centred * slope[:, None])
+
+    S = line(widths(4))
+    squares, d = (y - S @ y) ** 2, 1 - 2 * S.diagonal() + (S**2).sum(axis=1)
+    b = widths(max(15, int(np.median((distance[np.unique(x, True)[1]] <= 2 * h).sum(axis=1)))))
+    K = kernel(b)
+    v = K @ squares / (K @ d)
+    for _ in range(2):
+        pilot = np.exp(line(4 * b) @ np.log(v))
+        v = pilot * (K @ (squares / pilot)) / (K @ d)
+    return S @ y, v
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "h"),
+    [("mcycle", ["times", "accel"], 1.75), ("hitters", ["Years", "Salary"], 1.2), ("", [], 0.05)],
+)
+def test_ratios_are_the_stated_formulas(name, columns, h):
+    x, y = gn.datasets.load(name).dropna()[columns].to_numpy(float).T if name else sample(150)
+    curve, (mean, variance) = gn.smooth_variance(x, y, h), by_formula(x, y, h)
+    assert curve.mean(x) == pytest.approx(mean, rel=1e-8)
+    assert curve.variance(x) == pytest.approx(variance, rel=1e-8)
+
+
+def test_the_default_is_best_in_the_chapters_simulation():
+    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 51)
+    others = [(m, k) for m in ("moments", "residuals", "differences") for k in (True, False)]
+    errors = {options: [] for options in [(), *others]}
+    for x in rng.random((100, 150)):
+        y = rng.normal(8 * x + 4 * np.sin(5 * x), np.sqrt(0.05 + 2 * x**2))
+        for options, found in errors.items():
+            estimate = gn.smooth_variance(x, y, 0.05, *options).variance(grid)
+            found.append(abs(estimate / (0.05 + 2 * grid**2) - 1))
+    assert min(errors, key=lambda options: np.median(errors[options])) == ()
+
+
+@pytest.mark.parametrize("replicates", [12, 2000])
+@pytest.mark.parametrize("growth", [0.5, 1])
+@pytest.mark.parametrize("doses", [np.logspace(0, 4, 5), np.r_[0, np.logspace(-9, -2, 8)]])
+def test_replicated_doses_are_not_pooled(doses, growth, replicates):
+    means = 20 * np.arange(len(doses)) ** 0.5
+    spreads = np.maximum(doses / doses[1], 0.1) ** growth
+    y = np.random.default_rng(0).normal(means, spreads, (replicates, len(doses)))
+    curve = gn.smooth_variance(np.tile(doses, replicates), y.ravel())
+    assert curve.variance(doses) == pytest.approx(y.var(axis=0, ddof=1), rel=0.25)
+    assert (abs(curve.mean(doses) - y.mean(axis=0)) < spreads / replicates**0.5).all()
+
+
+@pytest.mark.parametrize("method", ["ratios", "moments", "residuals", "differences"])
+def test_the_order_of_tied_rows_does_not_matter(method):
+    x, y = sample(120)
+    x = np.round(x * 60) / 60  # some values are tied, and some not
+    order = np.lexsort((y, x))
+    first, second = (gn.smooth_variance(x[k], y[k], method=method) for k in (slice(None), order))
+    assert first.variance(GRID) == pytest.approx(second.variance(GRID), rel=1e-10)
+
+
+def test_differences_within_ties_give_the_sample_variance():
+    x, y = np.repeat([0, 100], 5), np.array([1, 2, 4, 8, 9, 50, 70, 20, 30, 35])
+    curve = gn.smooth_variance(x, y, 1, "differences", linear=False)
+    assert curve.variance([0, 100]) == pytest.approx(y.reshape(2, 5).var(axis=1, ddof=1))
+
+
 def test_many_rows():
     x, y = sample(200_000)
     assert abs(np.log(gn.smooth_variance(x, y).variance(x)) - x).max() < 0.04

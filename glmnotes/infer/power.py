@@ -1,72 +1,59 @@
-"""The power in V = mu**power, from the way that squared residuals grow with the fitted means."""
+"""The power in V = mu**power, from the way that squared residuals grow with the fitted means.
 
-from dataclasses import dataclass
+At the right power, standardised squared residuals have no trend in log mu. The estimate is the
+power that leaves none, and the interval holds the powers at which the trend is not significant.
+The trend is tested as in Koenker (1981), Journal of Econometrics 17, 107-112.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import scipy
-from tqdm import trange
+import sympy as sp
 
-from ..define.symbols import Array, Interval
+from ..define.families import Family
+from ..define.formulas import derived
+from ..define.special import exp_minus_1
+from ..define.symbols import MU, POSITIVE, Array, Interval, Y
 from ..display import Shown, written
 from ..model.blocks import quietly
 from ..model.point import Point
+from ..search.maximise import maximise
+from ..search.maximum import NoMaximum
 from .fit import Fit
+
+LEAST_DF = 5  # with fewer residual degrees of freedom, no trend can be 1.96 errors from zero
+NO_VARIATION = 1e-8  # relative differences below this may be the fit's own error
+# The means are fitted with a power from 0 up to this. Beyond it a few rows take all the weight.
+LARGEST_WORKING_POWER = 4
+# The steps of the search for a power, in units of 1 / sd(log mu). The last changes the variance
+# by a factor of exp(8) over one standard deviation, which is more than any data can show.
+STEPS = np.geomspace(0.1, 8, 12)
+POWER_TOLERANCE = 1e-8  # about the accuracy of the fitted means
+NEEDS_POSITIVE_MEANS = (
+    "A power needs every fitted mean positive and inside its range. Try the log link."
+)
 
 
 @dataclass(frozen=True, repr=False)
 class Power(Shown):
-    """An estimated variance power. An end of its interval is infinite if the data set none."""
+    """An estimated variance power.
+
+    Attributes
+    ----------
+    estimate
+        The power.
+    interval
+        Its 95% score interval. An end is infinite if the data set none.
+    """
 
     estimate: float
     interval: Interval
 
     def _parts(self) -> list[str]:
         return [f"Variance power {self.estimate:.3g}; 95% interval {written(self.interval, 3)}."]
-
-
-class Trend:
-    """Refits the means and the power in turn, until squared residuals have no trend in log mu."""
-
-    def __init__(self, point: Point) -> None:
-        model, beta, self.weights, self.power = point.model, point.beta, point.model.weights, 1.0
-        used = 1.0  # the power in the weights, which is held while the means are far off
-        for _ in trange(1000, desc="Refitting", bar_format="{desc}: {n}", delay=5, leave=False):
-            eta, last = model.predictor(beta), self.power
-            mu, slope, V = model.formulas.evaluate(model.y, eta, "mean", "mean_slope", "variance")
-            self.logs, self.errors = np.log(mu / mu.mean()), model.y / mu - 1
-            # With these weights the fit's own family has the score and information of the power.
-            here = Point(model.reweighted(V / np.exp(used * self.logs)), beta)
-            inverse = here.expected_curvature.inverse()
-            self.free = 1 - model.X.quadratic_forms(inverse) * here.expected_weights
-            self.power, step = self.solve(0, used), inverse @ here.score
-            if (change := abs(model.X @ step * slope / mu).max()) + abs(last - self.power) < 1e-3:
-                return
-            beta = beta + step * min(0.8, 0.4 / change)  # a scoring step that keeps means positive
-            used = used if change > 1 else float(np.clip(self.power, 0, 4))
-        raise ValueError("No power fits: the means vary too little, or a few wild rows hold sway.")
-
-    def terms(self, power: float) -> tuple[Array, Array]:
-        """For each row, a multiplier, and a term of mean zero scaled to a common variance."""
-        precision = self.weights * np.exp((2 - power) * self.logs)
-        relative = precision @ self.errors**2 / self.free.sum() / precision  # Var(y) / mu**2
-        # The last term takes out the first-order effect of error in the fitted means.
-        excess = self.errors**2 / relative - self.free - power * self.errors
-        spread = np.sqrt(2 + abs(power * (power - 1)) * relative)  # as in a Tweedie family
-        centred = self.logs - np.average(self.logs, weights=self.free / spread**2)
-        return centred / spread, excess / spread
-
-    def z(self, power: float) -> float:
-        """The trend over its standard error, which is pooled over the rows at this power."""
-        a, s = self.terms(power)
-        return float(a @ s / np.sqrt(a**2 @ self.free * (s @ s) / (self.free @ self.free)))
-
-    def solve(self, z: float, start: float) -> float:
-        """Walk from the start to the first power at which the statistic, which falls, equals z."""
-        way = np.sign(self.z(start) - z) or 1
-        for end in start + way * np.geomspace(0.1, 8, 12) / self.logs.std():
-            if way * (self.z(end) - z) <= 0:
-                return float(scipy.optimize.brentq(lambda p: self.z(p) - z, start, end, xtol=1e-6))
-        return float(way * np.inf)
 
 
 @quietly
@@ -77,19 +64,139 @@ def variance_power(fit: Fit) -> Power:
     The interval assumes that wild values are about as likely at every mean. The result has an
     `estimate` and an `interval`.
 
-    >>> from glmnotes import GLM
+    >>> import glmnotes as gn
     >>> y = [9, 11, 8, 12] * 25 + [90, 110, 80, 120] * 25
-    >>> variance_power(GLM([10] * 100 + [100] * 100, y).fit())
+    >>> gn.variance_power(gn.GLM([10] * 100 + [100] * 100, y).fit())
     Variance power 2; 95% interval (1.92, 2.08).
     """
-    mean, y = (point := fit.maximum.point).mean, point.model.y
-    if (df := len(mean) - len(point.beta)) < 5:
-        raise ValueError(f"Too few points: a power needs 5 residual degrees of freedom, not {df}.")
-    if np.ptp(mean) <= 1e-8 * abs(mean).max() or np.allclose(y, mean, 1e-8, 0):
+    estimate, residuals = estimate_power(fit.maximum.point)
+    z = scipy.special.ndtri(0.975)
+    lower = first_root(lambda power: residuals.trend(power) - z, estimate, residuals.steps)
+    upper = first_root(lambda power: residuals.trend(power) + z, estimate, residuals.steps)
+    return Power(estimate, (lower, upper))
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What the power is estimated from, in each row of a fit."""
+
+    log_mean: Array  # centred, so that no power of the mean overflows
+    relative: Array  # (y - mu) / mu
+    weights: Array
+    df: Array  # 1 - leverage: the share of its variance that a residual keeps
+
+    @property
+    def steps(self) -> Array:
+        """The changes in the power that a search tries."""
+        return np.asarray(STEPS / self.log_mean.std())
+
+    def terms(self, power: float) -> tuple[Array, Array]:
+        """Each row's centred log mean and its excess, both over the excess's standard deviation."""
+        precision = self.weights * np.exp((2 - power) * self.log_mean)
+        dispersion = precision @ self.relative**2 / self.df.sum()
+        relative_variance = dispersion / precision  # Var(y) / mu**2
+        # The excess has mean zero. Its last term cancels the effect of small errors in the means.
+        excess = self.relative**2 / relative_variance - self.df - power * self.relative
+        excess_variance = 2 + abs(power * (power - 1)) * relative_variance  # in a Tweedie family
+        centred = self.log_mean - np.average(self.log_mean, weights=self.df / excess_variance)
+        spread = np.sqrt(excess_variance)
+        return centred / spread, excess / spread
+
+    def trend(self, power: float) -> float:
+        """The trend of the excess in log mu, over its standard error. It falls with the power."""
+        log_mean, excess = self.terms(power)
+        pooled_variance = (excess @ excess) / (self.df @ self.df)  # so no family need be assumed
+        return float(log_mean @ excess / np.sqrt(pooled_variance * (log_mean**2 @ self.df)))
+
+
+def estimate_power(point: Point) -> tuple[float, Residuals]:
+    """The power that leaves no trend in the residuals of its own fit, and those residuals."""
+    _check(point)
+    y = point.model.y
+    # At higher powers, a zero or negative response lets the quasi-likelihood rise without bound.
+    if y.min() > 0:
+        highest = LARGEST_WORKING_POWER
+    elif y.min() == 0:
+        highest = 2
+    else:
+        highest = 1
+    # One wild response can ruin a least squares fit. The quasi-Poisson fit is a safer start.
+    start = _refit(point, 1, beta=None) if y.min() >= 0 else point
+
+    @cache
+    def refitted(working_power: float) -> Residuals:
+        return _residuals(_refit(start, working_power, start.beta))
+
+    def residuals_at(power: float) -> Residuals:
+        return refitted(min(max(power, 0), highest))
+
+    first = _residuals(start)
+    guess = float(np.clip(first_root(first.trend, 1, first.steps), 0, LARGEST_WORKING_POWER))
+    estimate = first_root(lambda power: residuals_at(power).trend(power), guess, first.steps)
+    if np.isinf(estimate):
+        raise ValueError("No power fits: the means vary too little, or a few wild rows dominate.")
+    return estimate, residuals_at(estimate)
+
+
+def first_root(falling: Callable[[float], float], start: float, steps: Array) -> float:
+    """The zero of a falling function that steps from a start meet first, or else infinity."""
+    way = 1 if falling(start) > 0 else -1
+    near = start
+    for far in start + way * steps:
+        if way * falling(far) <= 0:
+            return float(scipy.optimize.brentq(falling, near, far, xtol=POWER_TOLERANCE))
+        near = far
+    return way * np.inf
+
+
+def _check(point: Point) -> None:
+    mean, y = point.mean, point.model.y
+    df = len(y) - len(point.beta)
+    if df < LEAST_DF:
+        raise ValueError(
+            f"Too few points: a power needs {LEAST_DF} residual degrees of freedom, not {df}."
+        )
+    if np.ptp(mean) <= NO_VARIATION * abs(mean).max() or np.allclose(y, mean, NO_VARIATION, 0):
         raise ValueError("The fitted means do not vary, or y does not vary about them.")
     if mean.min() <= 0 or point.on_edge:
-        raise ValueError(
-            "A power needs every fitted mean positive and inside its range. Try the log link."
-        )
-    trend, z = Trend(point), scipy.special.ndtri(0.975)
-    return Power(trend.power, (trend.solve(z, trend.power), trend.solve(-z, trend.power)))
+        raise ValueError(NEEDS_POSITIVE_MEANS)
+
+
+def _residuals(point: Point) -> Residuals:
+    model, mean = point.model, point.mean
+    inverse = point.expected_curvature.inverse()
+    leverage = model.X.quadratic_forms(inverse) * point.expected_weights
+    return Residuals(np.log(mean / mean.mean()), model.y / mean - 1, model.weights, 1 - leverage)
+
+
+def _refit(point: Point, power: float, beta: Array | None) -> Point:
+    """Fit a point's model with this power of the mean as its variance, from `beta` if given."""
+    if power in (1, 2):
+        power = float(np.nextafter(power, 0))  # the formula is 0 / 0 there, and accurate beside it
+    typical = point.mean.mean()
+    values = (_POWER, sp.Float(power)), (_TYPICAL, sp.Float(typical))
+    formulas = derived(replace(_power_family(), parameters=values), point.model.formulas.link)
+    model = replace(point.model, formulas=formulas, branch=formulas.branches[0])
+    try:
+        maximum = maximise(model, beta)
+    except NoMaximum as error:
+        raise ValueError(NEEDS_POSITIVE_MEANS) from error
+    if maximum.verdict != "interior":
+        raise ValueError(NEEDS_POSITIVE_MEANS)
+    return maximum.point
+
+
+_POWER, _TYPICAL = sp.Symbol("xi", real=True), sp.Symbol("m", positive=True)
+
+
+@cache
+def _power_family() -> Family:
+    """V = (mu / typical)**power, for any power. Dividing by a typical mean removes the units."""
+    log_ratio = sp.log(MU) - sp.log(_TYPICAL)
+
+    def integral(k: sp.Expr) -> sp.Expr:
+        """Of t**(k - 1), from 1 to mu / typical."""
+        return exp_minus_1(k * log_ratio) / k
+
+    loglik = _TYPICAL * (Y * integral(1 - _POWER) - _TYPICAL * integral(2 - _POWER))
+    return Family("power", sp.exp(_POWER * log_ratio), loglik, POSITIVE, "log")

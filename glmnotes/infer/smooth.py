@@ -3,18 +3,44 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..define.symbols import Array, choose
-from ..model.blocks import quietly
 from ..read.inputs import Rows, floats, is_pandas
+from .kernels import Groups, grouped, local_constant, local_line, smoothed
+
+METHODS = "ratios", "moments", "residuals", "differences"
+LEAST_ROWS = 10
+# Where x is sparse, the bandwidth grows until two of it reach at least this many rows. A line needs
+# a few to leave any residual. Fifteen squares fix a variance to about a third.
+ROWS_FOR_MEAN, ROWS_FOR_VARIANCE = 4, 15
+REPLICATED = 10  # so many rows at one x give a variance of their own, with no need to widen
+# The next four are tested by the simulations in benchmarks/smoothers.py.
+PILOT_WIDTH = 4  # in bandwidths: wide enough to follow the trend and add no noise
+CORRECTIONS = 2  # the first pilot is too flat at the edges, like the average that it follows
+UNDERSMOOTHING = 0.6  # of the mean's chosen bandwidth, to keep its bias out of the squares
+EXTRA_PENALTY = 1.5  # times Akaike's, which too often chooses a rough variance curve
+MAIN_CANDIDATES, SMALL_CANDIDATES = 20, 4  # bandwidths to try; the criteria are flat near the best
+NORMAL_NOISE = 2  # the variance of a squared standard normal
+ROUGH_BANDWIDTH = 0.1  # of the span of x: enough to judge how heavy the tails are
+# Where a fit is exact these stand in for zero, so that logarithms and ratios exist: a square,
+# relative to the variance of y, and degrees of freedom.
+LEAST_SQUARE, LEAST_DF = 1e-24, 1e-9
 
 
 @dataclass(frozen=True)
 class Curve:
-    """Functions for the mean and the variance, and the kernel's standard deviation for each."""
+    """Smooth curves for a mean and a variance.
+
+    Attributes
+    ----------
+    mean, variance
+        Functions of a number or an array of x.
+    mean_bandwidth, bandwidth
+        The kernel's standard deviation for the mean, and for the variance.
+    """
 
     mean: Callable[[Any], Any] = field(repr=False)
     variance: Callable[[Any], Any] = field(repr=False)
@@ -22,73 +48,14 @@ class Curve:
     bandwidth: float
 
 
-class _MeanFit(NamedTuple):
-    aic: float
-    fitted: Array  # at each knot
+@dataclass(frozen=True)
+class MeanFit:
+    """A local line through the responses."""
+
+    fitted: Array  # at each group
     squares: Array  # of each row's residual
-    free: Array  # each cell's residual degrees of freedom
-
-
-def _weights(at: Array, x: Array, count: Array, h: Any, damp: float = 0) -> tuple[Array, Array]:
-    """The weights of a local constant and of a local line. Damping limits the line's reach."""
-    u = (x - at[:, None]) / np.reshape(h, (-1, 1))
-    K = count * np.exp(np.maximum((u**2).min(axis=1, keepdims=True) - u**2, -400) / 2)
-    K /= K.sum(axis=1, keepdims=True)
-    u -= (centre := np.vecdot(K, u)[:, None])
-    return K, K - K * u * (centre / (np.vecdot(K * u, u)[:, None] + damp * centre**2 + 1e-13))
-
-
-class _Cells:
-    """Sorted data pooled into about 400 cells at most, with smoothers that work on the cells."""
-
-    def __init__(self, x: Array, y: Array) -> None:
-        self.x, self.y, cuts = x, y, np.unique(x)
-        self.span = np.ptp(np.quantile(cuts, [0.05, 0.95], method="nearest"))
-        if len(cuts) > 400:  # cut evenly by rank, and at the widest gaps
-            gaps = np.diff(cuts)
-            wide = cuts[1:][gaps > max(self.span / 100, np.sort(gaps)[-100])]
-            cuts = np.union1d(cuts[np.linspace(1, len(gaps), 400, dtype=int)], np.r_[x[0], wide])
-        self.cell = np.digitize(x, cuts) - 1
-        self.count = np.bincount(self.cell)
-        self.knots, self.means = self.pooled(x), self.pooled(y)
-
-    def pooled(self, values: Array) -> Array:
-        return np.bincount(self.cell, values) / self.count
-
-    def _widened(self, h: float, k: int) -> Array:
-        """At each knot, h or else half the distance to the kth nearest row."""
-        x, knots = self.x, self.knots
-        first = np.searchsorted((x[:-k] + x[k:]) / 2, knots)
-        return np.maximum(h, np.maximum(knots - x[first], x[first + k - 1] - knots) / 2)
-
-    def mean(self, h: float, k: int = 4) -> _MeanFit:
-        count, n = self.count, len(self.y)
-        S = _weights(self.knots, self.knots, count, self._widened(h, k))[1]
-        fitted = S @ self.means
-        squares = (self.y - np.interp(self.x, self.knots, fitted)) ** 2 + 1e-24 * self.y.var()
-        free = np.maximum(count - 2 * S.diagonal() + count * (S**2 @ (1 / count)), 1e-9)
-        aic = np.log(squares.sum()) + 2 * (S.trace() + 1) / max(n - S.trace() - 2, 1e-9)
-        return _MeanFit(aic, fitted, squares, free)
-
-    def variance(
-        self, mean: _MeanFit, linear: bool, h: float, noise: float = 0
-    ) -> tuple[float, Array]:
-        """A penalised loss, and the variance at each knot."""
-        widths = self._widened(h, min(20, len(self.y) - 1))
-        K, S = _weights(self.knots, self.knots, mean.free, widths, damp=0.02)
-        raw = np.bincount(self.cell, mean.squares) / mean.free
-        v = K @ raw
-        for _ in range(2 * linear):  # lines on the log scale set the shape, and ratios the level
-            pilot = np.exp(S @ np.log(v))
-            v = pilot * (K @ (raw / pilot))
-        return mean.free @ (raw / v + np.log(v)) + 1.5 * noise * S.trace(), v
-
-    @quietly
-    def local(self, values: Array, h: float, linear: bool, at: Array) -> Array:
-        """The textbook smoother: a local line or constant, with one bandwidth throughout."""
-        pooled, blocks = self.pooled(values), np.array_split(np.ravel(at), 1 + at.size // 200)
-        parts = [_weights(block, self.knots, self.count, h)[linear] @ pooled for block in blocks]
-        return np.concatenate(parts).reshape(at.shape)[()]
+    df: Array  # a group's squares are expected to add up to this times its variance
+    parameters: float  # their effective number: the trace of the smoother
 
 
 def smooth_variance(
@@ -100,42 +67,194 @@ def smooth_variance(
     the kernel where x is sparse, bridges gaps, and is level beyond the data. The textbook methods
     smooth y and y**2 ("moments"), squared "residuals", or half the squared "differences" between
     neighbours. They can go negative with local lines; `linear=False` takes local constants.
+    No method depends on the order of the rows.
 
+    >>> import numpy as np
+    >>> import glmnotes as gn
     >>> x = np.linspace(0, 1, 5000)
-    >>> smooth_variance(x, np.random.default_rng(0).normal(9 * x, np.exp(x))).variance(0.5).round()
+    >>> y = np.random.default_rng(0).normal(9 * x, np.exp(x))
+    >>> gn.smooth_variance(x, y).variance(0.5).round()
     np.float64(3.0)
     """
-    choose(method, dict.fromkeys(["ratios", "moments", "residuals", "differences"]), "method")
-    rows = Rows(n := len(np.atleast_1d(floats(x, "x"))), x.index if is_pandas(x) else None)
-    x, y = rows.vector(x, "x"), rows.vector(y, "y")
-    if n < 10 or not (np.ptp(x) and np.ptp(y)):
-        why = f"Too few points ({n})" if n < 10 else f"{'y' if np.ptp(x) else 'x'} is constant"
-        raise ValueError(f"{why}: smoothing needs at least 10 rows, in which x and y both vary.")
+    method = choose(method, {name: name for name in METHODS}, "method")
     if bandwidth is not None and not 0 < bandwidth < np.inf:
         raise ValueError(f"The bandwidth must be a positive number, not {bandwidth}.")
-    order, x0, y0 = np.argsort(x, kind="stable"), np.median(x), np.median(y)
-    cells = _Cells(x[order] - x0, y[order] - y0)  # centred, so a large constant costs no digits
-    y, knots, method = cells.y, cells.knots, method.lower()
+    x, y = _sorted_rows(x, y)
+    level = np.median(y)  # taken out, so that a large constant costs no digits
+    groups, y = grouped(x), y - level
 
-    tried = (
-        [bandwidth] if bandwidth else np.geomspace(np.median(np.diff(knots)) / 4, cells.span, 20)
-    )
-    g = float(min(tried, key=lambda h: cells.mean(h).aic))
-    close = cells.mean(0.6 * g)  # undersmoothed, to keep bias out of the squares
-    variance = partial(cells.variance, close, linear)
-    ratios = close.squares / variance(cells.span / 10)[1][cells.cell]
-    noise = max(2, ratios.var() / ratios.mean() ** 2)  # heavy tails call for more smoothing
-    h = g if method == "moments" else float(min(tried, key=lambda h: variance(h, noise)[0]))
+    if bandwidth is None:
+        mean_bandwidth = _best_mean_bandwidth(groups, y)
+        close_fit = fit_mean(groups, y, UNDERSMOOTHING * mean_bandwidth)
+        if method == "moments":
+            bandwidth = mean_bandwidth
+        else:
+            bandwidth = _best_variance_bandwidth(groups, y, close_fit, linear)
+    else:
+        mean_bandwidth = bandwidth = float(bandwidth)
+        close_fit = fit_mean(groups, y, bandwidth)
 
-    def curve(m: Callable[..., Any], v: Callable[..., Any]) -> Curve:
-        return Curve(lambda t: y0 + m(floats(t, "x") - x0), lambda t: v(floats(t, "x") - x0), g, h)
-
+    mean: Callable[[Array], Any]
+    variance: Callable[[Array], Any]
     if method == "ratios":
-        joined = partial(np.interp, xp=knots)
-        return curve(partial(joined, fp=cells.mean(g).fitted), partial(joined, fp=variance(h)[1]))
-    if method == "moments":
-        first, second = (partial(cells.local, y**power, h, linear) for power in (1, 2))
-        return curve(first, lambda t: second(t) - first(t) ** 2)
-    halves = np.convolve(np.pad(np.diff(y) ** 2 / 2, 1, "edge"), [0.5, 0.5], "valid")
-    squares = halves if method == "differences" else cells.mean(g, 1).squares
-    return curve(partial(cells.local, y, g, True), partial(cells.local, squares, h, linear))
+        means = fit_mean(groups, y, mean_bandwidth).fitted
+        variances = variance_by_ratios(groups, close_fit, bandwidth, linear)
+        mean = partial(np.interp, xp=groups.centre, fp=means)
+        variance = partial(np.interp, xp=groups.centre, fp=variances)
+    elif method == "moments":
+        mean = partial(smoothed, groups, y, bandwidth, linear)
+        variance = partial(_difference_of_moments, groups, y, bandwidth, linear)
+    else:
+        if method == "residuals":
+            squares = fit_mean(groups, y, mean_bandwidth, least_rows=1).squares
+        else:
+            squares = _half_squared_differences(x, y)
+        mean = partial(smoothed, groups, y, mean_bandwidth, True)
+        variance = partial(smoothed, groups, squares, bandwidth, linear)
+    return Curve(
+        mean=lambda at: level + mean(floats(at, "x")),
+        variance=lambda at: variance(floats(at, "x")),
+        mean_bandwidth=mean_bandwidth,
+        bandwidth=bandwidth,
+    )
+
+
+def _sorted_rows(x: Any, y: Any) -> tuple[Array, Array]:
+    n = len(np.atleast_1d(floats(x, "x")))
+    rows = Rows(n, x.index if is_pandas(x) else None)
+    x, y = rows.vector(x, "x"), rows.vector(y, "y")
+    need = f"smoothing needs at least {LEAST_ROWS} rows, in which x and y both vary."
+    if n < LEAST_ROWS:
+        raise ValueError(f"Too few points ({n}): {need}")
+    for name, values in (("x", x), ("y", y)):
+        if np.ptp(values) == 0:
+            raise ValueError(f"{name} is constant: {need}")
+    order = np.argsort(x)
+    return x[order], y[order]
+
+
+# The estimators
+
+
+def fit_mean(
+    groups: Groups, y: Array, bandwidth: float, least_rows: int = ROWS_FOR_MEAN
+) -> MeanFit:
+    """Fit a local line, and work out how much of the noise its residuals keep."""
+    L = local_line(groups, groups.centre, _widened(groups, bandwidth, least_rows))
+    fitted = L @ groups.averages(y)
+    squares = (y - np.interp(groups.x, groups.centre, fitted)) ** 2 + LEAST_SQUARE * y.var()
+    # One row's residual has variance (1 - 2 L_ii + sum_j L_ij**2) v. This adds up a group's rows.
+    df = groups.count - 2 * L.diagonal() + groups.count * (L**2 @ (1 / groups.count))
+    return MeanFit(fitted, squares, np.maximum(df, LEAST_DF), float(L.trace()))
+
+
+def variance_by_ratios(groups: Groups, fit: MeanFit, bandwidth: float, linear: bool) -> Array:
+    """The variance at each group: a pilot curve, times the local average of square over pilot.
+
+    A plain average is biased where the variance has a trend. The ratios have little trend left.
+    """
+    widths = _variance_widths(groups, bandwidth)
+    K = local_constant(groups, groups.centre, widths)
+    squares, df = groups.averages(fit.squares), fit.df / groups.count
+    variances: Array = (K @ squares) / (K @ df)
+    if linear:
+        L = local_line(groups, groups.centre, PILOT_WIDTH * widths)
+        for _ in range(CORRECTIONS):
+            pilot = np.exp(L @ np.log(variances))
+            variances = pilot * (K @ (squares / pilot)) / (K @ df)
+    return variances
+
+
+def _variance_widths(groups: Groups, bandwidth: float) -> Array:
+    """The bandwidth, widened at edges and in sparse places to reach the usual number of rows."""
+    usual = int(np.median(groups.rows_within(2 * bandwidth)))
+    return _widened(groups, bandwidth, max(usual, ROWS_FOR_VARIANCE))
+
+
+def _widened(groups: Groups, bandwidth: float, least_rows: int) -> Array:
+    """The bandwidth at each group."""
+    widths = np.maximum(bandwidth, groups.distance_to_nearest(least_rows) / 2)
+    return np.where(_is_replicated(groups), bandwidth, widths)
+
+
+def _is_replicated(groups: Groups) -> Array:
+    return np.asarray(groups.distance_to_nearest(REPLICATED) == 0)
+
+
+def _difference_of_moments(
+    groups: Groups, y: Array, bandwidth: float, linear: bool, at: Array
+) -> Array:
+    first, second = (smoothed(groups, values, bandwidth, linear, at) for values in (y, y**2))
+    return second - first**2
+
+
+def _half_squared_differences(x: Array, y: Array) -> Array:
+    """For each row, the average of (y - y')**2 / 2 over its nearest neighbours y'.
+
+    Those are the rows that share its x, if any do, or else the rows at the next x on each side.
+    """
+    _, tie, count = np.unique(x, return_inverse=True, return_counts=True)
+    means = np.bincount(tie, y) / count
+    spreads = np.bincount(tie, (y - means[tie]) ** 2) / count
+    within = spreads * count / np.maximum(count - 1, 1)
+    between = (np.diff(means) ** 2 + spreads[:-1] + spreads[1:]) / 2
+    sides = np.pad(between, 1, "edge")  # the first and the last x have only one side
+    return np.where(count > 1, within, (sides[:-1] + sides[1:]) / 2)[tie]
+
+
+# The choice of bandwidths
+
+
+def _candidates(groups: Groups) -> Array:
+    """Bandwidths from a quarter of the least gap, which pools nothing, to the whole span.
+
+    Most lie above a quarter of the usual gap. The few below it serve unevenly spaced designs.
+    """
+    gaps = np.diff(groups.centre)
+    least, usual = gaps.min() / 4, np.median(gaps) / 4
+    main = np.geomspace(usual, groups.span, MAIN_CANDIDATES)
+    if least > usual / 2:
+        return main
+    return np.concatenate([np.geomspace(least, usual, SMALL_CANDIDATES, endpoint=False), main])
+
+
+def _replicate_variances(groups: Groups, y: Array) -> Array | None:
+    """If every x is replicated, their sample variances, with the least positive one for 0."""
+    if not _is_replicated(groups).all():
+        return None
+    variances = groups.totals((y - groups.averages(y)[groups.group]) ** 2) / (groups.count - 1)
+    varying = variances[variances > LEAST_SQUARE * y.var()]
+    return np.maximum(variances, varying.min()) if varying.size else None
+
+
+def _best_mean_bandwidth(groups: Groups, y: Array) -> float:
+    """By the corrected AIC of Hurvich, Simonoff and Tsai (1998), JRSS B 60, 271-293."""
+    # Without weights, one noisy dose would hide the misfit at all the quiet ones.
+    variances = _replicate_variances(groups, y)
+    weights = np.ones(len(groups.count)) if variances is None else 1 / variances
+
+    def criterion(bandwidth: float) -> float:
+        fit = fit_mean(groups, y, bandwidth)
+        penalty = 2 * (fit.parameters + 1) / max(len(y) - fit.parameters - 2, LEAST_DF)
+        return float(np.log(weights @ groups.totals(fit.squares)) + penalty)
+
+    return float(min(_candidates(groups), key=criterion))
+
+
+def _best_variance_bandwidth(groups: Groups, y: Array, fit: MeanFit, linear: bool) -> float:
+    """By the normal deviance of the residuals, with a penalty that grows with their kurtosis."""
+    rough = _replicate_variances(groups, y)
+    if rough is None:
+        rough = variance_by_ratios(groups, fit, ROUGH_BANDWIDTH * groups.span, linear)
+    ratios = fit.squares / rough[groups.group]
+    noise = max(NORMAL_NOISE, ratios.var() / ratios.mean() ** 2)
+    totals = groups.totals(fit.squares)
+
+    def criterion(bandwidth: float) -> float:
+        variances = variance_by_ratios(groups, fit, bandwidth, linear)
+        deviance = totals @ (1 / variances) + fit.df @ np.log(variances)
+        widths = _variance_widths(groups, bandwidth)
+        parameters = local_constant(groups, groups.centre, widths).trace()
+        return float(deviance + EXTRA_PENALTY * noise * parameters)
+
+    return float(min(_candidates(groups), key=criterion))

@@ -46,8 +46,8 @@ def test_crash_variance_agrees_with_the_raw_stretches():
     crash = gn.datasets.load("mcycle")
     curve = gn.smooth_variance(crash.times, crash.accel)
     for low, high in [(2, 12), (31, 39), (44, 58)]:
-        raw = crash.accel[crash.times.between(low, high)].var()
-        assert 2 / 3 < curve.variance((low + high) / 2) / raw < 3 / 2
+        stretch = crash[crash.times.between(low, high)]
+        assert 2 / 3 < curve.variance(stretch.times).mean() / stretch.accel.var() < 3 / 2
 
 
 @pytest.mark.parametrize(("rows", "from_r"), [(PLAYERS, [-0.116, 2.551]), (OTHERS, [2.128, 2.687])])

@@ -1,0 +1,98 @@
+"""Local constants and local lines under a normal kernel, for rows grouped by their x."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..define.symbols import Array
+from ..model.blocks import quietly
+
+# A smoother is a square matrix with a row for each group. Above so many values of x, neighbours
+# share a group, which is still narrower than any useful bandwidth.
+MOST_GROUPS = 400
+# Groups of equal rank would straddle gaps in x, so up to this many of the widest are cut too, if
+# they are wider than this share of the span.
+MOST_GAPS, WIDE_GAP = 100, 0.01
+LEAST_LOG_WEIGHT = -200  # lower weights are nothing to a sum, and slow to compute with
+LEAST_SPREAD = 1e-13  # in bandwidths squared: a line through a single x becomes a constant
+TIED_DISTANCE = 1e-9  # on a regular grid, rounding must not decide whether a row is in reach
+POINTS_AT_ONCE = 200  # at which to evaluate a curve, since each takes a row of a matrix
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Sorted values of x, in groups. Each distinct value is a group, unless there are too many."""
+
+    x: Array
+    group: Array  # of each row
+    count: Array  # of each group
+    centre: Array  # of each group
+    span: float  # of the middle nine tenths of the distinct values
+
+    def totals(self, values: Array) -> Array:
+        """The sum of some values over each group."""
+        return np.bincount(self.group, values)
+
+    def averages(self, values: Array) -> Array:
+        """The average of some values over each group."""
+        return np.asarray(self.totals(values) / self.count)
+
+    def rows_within(self, distance: float) -> Array:
+        """How many rows lie within this distance of each centre."""
+        reach = distance * (1 + TIED_DISTANCE)
+        first, last = np.searchsorted(self.x, [self.centre - reach, self.centre + reach])
+        return np.asarray(last - first)
+
+    def distance_to_nearest(self, k: int) -> Array:
+        """How far each centre is from the kth nearest row, counting its own."""
+        x, k = self.x, min(k, len(self.x))
+        # The k nearest rows are consecutive. The run moves on when the row after it is nearer.
+        first = np.searchsorted((x[: len(x) - k] + x[k:]) / 2, self.centre)
+        return np.asarray(np.maximum(self.centre - x[first], x[first + k - 1] - self.centre))
+
+
+def grouped(x: Array) -> Groups:
+    """Group sorted values."""
+    starts = distinct = np.unique(x)
+    span = float(np.ptp(np.quantile(distinct, [0.05, 0.95], method="nearest")))
+    if len(distinct) > MOST_GROUPS:
+        evenly = distinct[np.linspace(1, len(distinct) - 1, MOST_GROUPS, dtype=int)]
+        gaps = np.diff(distinct)
+        after_gaps = distinct[1:][gaps > max(WIDE_GAP * span, np.sort(gaps)[-MOST_GAPS])]
+        starts = np.unique(np.concatenate([distinct[:1], evenly, after_gaps]))
+    group = np.digitize(x, starts) - 1
+    count = np.bincount(group)
+    beyond_start = np.bincount(group, x - starts[group]) / count  # exactly zero for tied rows
+    return Groups(x, group, count, starts + beyond_start, span)
+
+
+def _in_bandwidths(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
+    return np.asarray((groups.centre - at[:, None]) / np.reshape(bandwidth, (-1, 1)))
+
+
+def local_constant(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
+    """The weights of a kernel average: a row for each point, to multiply the groups' averages."""
+    log_kernel = -(_in_bandwidths(groups, at, bandwidth) ** 2) / 2
+    log_kernel -= log_kernel.max(axis=1, keepdims=True)  # so that no row underflows to all zeros
+    weights = groups.count * np.exp(np.maximum(log_kernel, LEAST_LOG_WEIGHT))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def local_line(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
+    """The same for the height of a straight line, fitted by least squares under the kernel."""
+    weights = local_constant(groups, at, bandwidth)
+    distance = _in_bandwidths(groups, at, bandwidth)
+    mean_distance = np.vecdot(weights, distance)[:, None]
+    centred = distance - mean_distance
+    spread = np.vecdot(weights, centred**2)[:, None] + LEAST_SPREAD
+    return np.asarray(weights * (1 - centred * (mean_distance / spread)))
+
+
+@quietly
+def smoothed(groups: Groups, values: Array, bandwidth: float, linear: bool, at: Array) -> Array:
+    """The textbook smoother of the rows' values, with one bandwidth throughout."""
+    smoother = local_line if linear else local_constant
+    averages = groups.averages(values)
+    blocks = np.array_split(np.ravel(at), 1 + at.size // POINTS_AT_ONCE)
+    heights = np.concatenate([smoother(groups, block, bandwidth) @ averages for block in blocks])
+    return heights.reshape(at.shape)[()]
