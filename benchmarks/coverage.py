@@ -49,7 +49,7 @@ def design(rng, n, plain):
 
 def intervals(fit):
     """The estimate, and the four intervals."""
-    power, residuals = estimate_power(fit.maximum.point)
+    power, residuals = estimate_power(fit)
     terms = residuals.terms
 
     def inverted(z):

@@ -93,6 +93,18 @@ def test_a_response_that_ruins_least_squares_does_not_matter():
     assert power(X, y, "gaussian", "log") == pytest.approx(power(X, y, "gamma", "log"), abs=1e-5)
 
 
+def test_the_identity_link_gets_a_power_whenever_its_fit_is_interior():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        design = np.c_[np.ones(40), rng.random((40, 2))]
+        fit = gn.GLM(design, rng.poisson(design @ [0.5, 4, 1]), "poisson", "identity").fit()
+        if fit.verdict == "interior":
+            assert np.isfinite(gn.variance_power(fit).estimate)
+        else:
+            with pytest.raises(ValueError, match="Try the log link"):
+                gn.variance_power(fit)
+
+
 def test_family_units_offset_and_idle_rows_do_not_matter(capsys):
     first = pytest.approx(power(X, GAMMA, "gamma", "log"), abs=1e-5)
     assert power(X, GAMMA, "gaussian", "log") == first

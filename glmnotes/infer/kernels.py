@@ -40,7 +40,8 @@ class Groups:
     def rows_within(self, distance: float) -> Array:
         """How many rows lie within this distance of each centre."""
         reach = distance * (1 + TIED_DISTANCE)
-        first, last = np.searchsorted(self.x, [self.centre - reach, self.centre + reach])
+        first = np.searchsorted(self.x, self.centre - reach, side="left")
+        last = np.searchsorted(self.x, self.centre + reach, side="right")
         return np.asarray(last - first)
 
     def distance_to_nearest(self, k: int) -> Array:

@@ -6,6 +6,7 @@ The trend is tested as in Koenker (1981), Journal of Econometrics 17, 107-112.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -19,9 +20,10 @@ from ..define.special import exp_minus_1
 from ..define.symbols import MU, POSITIVE, Array, Interval, Y
 from ..display import Shown, written
 from ..model.blocks import quietly
+from ..model.model import Model
 from ..model.point import Point
 from ..search.maximise import maximise
-from ..search.maximum import NoMaximum
+from ..search.maximum import Maximum, NoMaximum
 from .fit import Fit
 
 LEAST_DF = 5  # with fewer residual degrees of freedom, no trend can be 1.96 errors from zero
@@ -32,9 +34,6 @@ LARGEST_WORKING_POWER = 4
 # by a factor of exp(8) over one standard deviation, which is more than any data can show.
 STEPS = np.geomspace(0.1, 8, 12)
 POWER_TOLERANCE = 1e-8  # about the accuracy of the fitted means
-NEEDS_POSITIVE_MEANS = (
-    "A power needs every fitted mean positive and inside its range. Try the log link."
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +68,7 @@ def variance_power(fit: Fit) -> Power:
     >>> gn.variance_power(gn.GLM([10] * 100 + [100] * 100, y).fit())
     Variance power 2; 95% interval (1.92, 2.08).
     """
-    estimate, residuals = estimate_power(fit.maximum.point)
+    estimate, residuals = estimate_power(fit)
     z = scipy.special.ndtri(0.975)
     lower = first_root(lambda power: residuals.trend(power) - z, estimate, residuals.steps)
     upper = first_root(lambda power: residuals.trend(power) + z, estimate, residuals.steps)
@@ -109,10 +108,17 @@ class Residuals:
         return float(log_mean @ excess / np.sqrt(pooled_variance * (log_mean**2 @ self.df)))
 
 
-def estimate_power(point: Point) -> tuple[float, Residuals]:
+def estimate_power(fit: Fit) -> tuple[float, Residuals]:
     """The power that leaves no trend in the residuals of its own fit, and those residuals."""
-    _check(point)
-    y = point.model.y
+    # One wild response can ruin a least squares fit, so start from the quasi-Poisson fit if there
+    # is one. Its point leaves out any cell of zeros, which says nothing about the power.
+    start = fit.maximum.point
+    if fit.core.y.min() >= 0:
+        with suppress(NoMaximum):
+            start = _refit(fit.core, 1, beta=None).point
+    _check(start)
+    first = _residuals(start)
+    y = start.model.y
     # At higher powers, a zero or negative response lets the quasi-likelihood rise without bound.
     if y.min() > 0:
         highest = LARGEST_WORKING_POWER
@@ -120,17 +126,18 @@ def estimate_power(point: Point) -> tuple[float, Residuals]:
         highest = 2
     else:
         highest = 1
-    # One wild response can ruin a least squares fit. The quasi-Poisson fit is a safer start.
-    start = _refit(point, 1, beta=None) if y.min() >= 0 else point
 
     @cache
     def refitted(working_power: float) -> Residuals:
-        return _residuals(_refit(start, working_power, start.beta))
+        with suppress(NoMaximum):
+            refit = _refit(start.model, working_power, start.beta)
+            if refit.verdict == "interior":
+                return _residuals(refit.point)
+        return first  # this power sends a mean to zero; other weights serve, if less efficiently
 
     def residuals_at(power: float) -> Residuals:
         return refitted(min(max(power, 0), highest))
 
-    first = _residuals(start)
     guess = float(np.clip(first_root(first.trend, 1, first.steps), 0, LARGEST_WORKING_POWER))
     estimate = first_root(lambda power: residuals_at(power).trend(power), guess, first.steps)
     if np.isinf(estimate):
@@ -159,7 +166,9 @@ def _check(point: Point) -> None:
     if np.ptp(mean) <= NO_VARIATION * abs(mean).max() or np.allclose(y, mean, NO_VARIATION, 0):
         raise ValueError("The fitted means do not vary, or y does not vary about them.")
     if mean.min() <= 0 or point.on_edge:
-        raise ValueError(NEEDS_POSITIVE_MEANS)
+        raise ValueError(
+            "A power needs every fitted mean positive and inside its range. Try the log link."
+        )
 
 
 def _residuals(point: Point) -> Residuals:
@@ -169,21 +178,14 @@ def _residuals(point: Point) -> Residuals:
     return Residuals(np.log(mean / mean.mean()), model.y / mean - 1, model.weights, 1 - leverage)
 
 
-def _refit(point: Point, power: float, beta: Array | None) -> Point:
-    """Fit a point's model with this power of the mean as its variance, from `beta` if given."""
+def _refit(model: Model, power: float, beta: Array | None) -> Maximum:
+    """Fit a model with this power of the mean as its variance, from `beta` if it is given."""
     if power in (1, 2):
         power = float(np.nextafter(power, 0))  # the formula is 0 / 0 there, and accurate beside it
-    typical = point.mean.mean()
+    typical = abs(model.y).mean() or 1.0
     values = (_POWER, sp.Float(power)), (_TYPICAL, sp.Float(typical))
-    formulas = derived(replace(_power_family(), parameters=values), point.model.formulas.link)
-    model = replace(point.model, formulas=formulas, branch=formulas.branches[0])
-    try:
-        maximum = maximise(model, beta)
-    except NoMaximum as error:
-        raise ValueError(NEEDS_POSITIVE_MEANS) from error
-    if maximum.verdict != "interior":
-        raise ValueError(NEEDS_POSITIVE_MEANS)
-    return maximum.point
+    formulas = derived(replace(_power_family(), parameters=values), model.formulas.link)
+    return maximise(replace(model, formulas=formulas, branch=formulas.branches[0]), beta)
 
 
 _POWER, _TYPICAL = sp.Symbol("xi", real=True), sp.Symbol("m", positive=True)

@@ -178,7 +178,7 @@ def _widened(groups: Groups, bandwidth: float, least_rows: int) -> Array:
 
 
 def _is_replicated(groups: Groups) -> Array:
-    return np.asarray(groups.distance_to_nearest(REPLICATED) == 0)
+    return np.asarray(groups.rows_within(0) >= REPLICATED)
 
 
 def _difference_of_moments(
