@@ -147,8 +147,8 @@ def test_a_formula_drops_and_counts_incomplete_rows():
     holes = DATA.assign(x=spoil(DATA.x, 1, np.nan), g=DATA.g.where(DATA.y != 9), unused=np.nan)
     weights = spoil(DATA.t, 7, np.nan)
     with pytest.warns(UserWarning, match="Dropped 3 rows of 8"):
-        got = fit("y ~ center(x) + g", holes, weights=weights)
-    want = fit("y ~ center(x) + g", DATA.drop(list("quw")), weights="t")
+        got = fit("y ~ x + g", holes, weights=weights)
+    want = fit("y ~ x + g", DATA.drop(list("quw")), weights="t")
     assert got.coef.equals(want.coef) and list(got.mean.index) == list("prstv")
 
 

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Design, Array, Any]:
     """The design, offset and labels of the rows to predict."""
     if model.recipe:
-        new, offset_from_data = model.recipe.apply(new, offset is None)
-        if offset is None:
-            offset = offset_from_data
-    elif model.names and hasattr(new, "columns"):
+        read = model.recipe.apply(new, with_offset=offset is None)
+        offset = _new_offset(model, read.offset if offset is None else offset, read.rows)
+        return read.design, np.where(read.missing, np.nan, offset), read.rows.labels
+    if model.names and hasattr(new, "columns"):
         if absent := [name for name in model.names if name not in new.columns]:
             raise ValueError(f"The new data have no column {listed(absent)}.")
         new = new[model.names]
@@ -31,14 +31,14 @@ def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Design, Array, Any]:
         X = X.reshape(-1, 1) if p == 1 else X.reshape(1, -1)
     if X.shape[1:] != (p,):
         raise ValueError(f"Mismatched shapes: new has shape {X.shape}, but X has {p} columns.")
-    if offset is None:
-        if model.has_offset:
-            raise ValueError(
-                "This model has an offset. Give offset= for the new rows, or offset=0."
-            )
-        offset = 0
     rows = Rows(len(X), new.index if is_pandas(new) and len(new) == len(X) else None)
-    return Dense(X), rows.vector(offset, "offset", missing_ok=True), rows.labels
+    return Dense(X), _new_offset(model, offset, rows), rows.labels
+
+
+def _new_offset(model: "GLM", offset: Any, rows: Rows) -> Array:
+    if offset is None and model.has_offset:
+        raise ValueError("This model has an offset. Give offset= for the new rows, or offset=0.")
+    return rows.vector(0 if offset is None else offset, "offset", missing_ok=True)
 
 
 def column_position(model: "GLM", column: Any, aliased: Array) -> int:

@@ -584,7 +584,7 @@ def _is_profile(method: str, kind: str | None, cluster: Any) -> bool:
 def _warn_of_missing_predictions(estimates: Array, X: Design, offset: Array) -> None:
     """Warn of the rows that are complete, and yet have no prediction."""
     missing = np.isnan(estimates)
-    count = np.isfinite(X.dense(missing).sum(axis=1) + offset[missing]).sum()
+    count = np.isfinite(X.rows(missing) @ np.ones(X.shape[1]) + offset[missing]).sum()
     if count:
         warnings.warn(
             f"No prediction for {counted(count, 'row')}: the data do not determine it, "

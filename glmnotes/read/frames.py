@@ -1,72 +1,149 @@
-"""The columns of a data frame, made safe for a formula to compute with."""
+"""Data frames as people have them, and their columns as a few plain types."""
 
-import re
+import unicodedata
 import warnings
 from collections import Counter
-from unicodedata import normalize
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
 from ..display import listed
+from .inputs import refuse_other_tables
+
+# A text column with more levels than this, and nearly all of them numbers, is no factor.
+FEW_LEVELS = 10
+NEARLY_ALL = 0.8
+# What people write in and around a number, besides spaces and signs of currency.
+ORNAMENTS = ",'’%‰()<>≤≥*−"
 
 
-def plain(column: pd.Series, multiplied: bool) -> pd.Series:
-    """An ordinary dtype, and no unused levels. Integers that could overflow become floats."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_unused_categories()
+def as_frame(data: Any) -> pd.DataFrame:
+    """A table whose columns are named by text. It shares the caller's values."""
+    refuse_other_tables(data, "the data")
+    frame = pd.DataFrame(data).copy(deep=False)
+    frame.columns = [str(name) for name in frame.columns]
+    return frame
+
+
+def columns_of(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pd.Series]:
+    """These columns, each of a plain type."""
+    columns = {}
+    for name in dict.fromkeys(names):
+        if frame[name].ndim > 1:
+            raise ValueError(f"The data have two columns named {name!r}. Rename one.")
+        columns[name] = plain(frame[name])
+    return columns
+
+
+def plain(column: pd.Series) -> pd.Series:
+    """Numbers in 64 bits, and truth values as booleans, however they were stored."""
+    if isinstance(column.dtype, pd.ArrowDtype) and hasattr(
+        column.dtype.pyarrow_dtype, "index_type"
+    ):
+        coded = column.array.__arrow_array__().to_pandas()  # Arrow's kind of factor
+        return coded.set_axis(column.index).rename(column.name)
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if column.dtype.name in ("float64", "int64", "bool", "category"):
+        return column
     kind = pd.api.types.infer_dtype(column)
-    if kind in ("floating", "mixed-integer-float", "decimal") or kind == "integer" and multiplied:
-        return column.astype(float)
-    return column.astype(
-        {"boolean": bool, "integer": "int64", "string": object}.get(kind, column.dtype)
-    )
+    if kind == "boolean":
+        return column.astype("boolean" if column.hasnans else bool)
+    if kind == "integer" and not abs(column.dropna()).gt(2**63 - 1).any():
+        return column.astype("Int64" if column.hasnans else "int64")
+    if kind in ("floating", "mixed-integer-float", "decimal"):
+        return pd.Series(
+            column.to_numpy(float, na_value=float("nan")), column.index, name=column.name
+        )
+    return column
 
 
 def like(column: pd.Series, fitted: pd.Series) -> pd.Series:
     """A column of new data, as the kind of thing that it was in the fit."""
     if isinstance(fitted.dtype, pd.CategoricalDtype):
-        if len(unseen := column[~column.isin(fitted.cat.categories)]):
-            raise ValueError(
-                f"The fit never saw the levels {listed(unseen.unique())} of {column.name}."
-            )
+        unseen = column.notna() & ~column.isin(fitted.cat.categories)
+        if unseen.any():
+            raise never_seen(str(column.name), column[unseen].unique())
         return column.astype(object).astype(fitted.dtype)
-    if fitted.dtype.kind not in "fi":
-        return (
-            plain(column, False).astype(object)
-            if fitted.dtype == object
-            else column.infer_objects()
-        )
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = plain(column.astype(object))
+    if fitted.dtype.kind not in "bif":
+        return column.astype(fitted.dtype) if column.isna().all() else column
+    held = "booleans" if fitted.dtype.kind == "b" else "numbers"
     try:
-        return plain(
-            pd.to_numeric(column.astype(object) if column.dtype == "category" else column),
-            fitted.dtype == float,
-        )
+        if column.dtype.kind in "mM":
+            raise TypeError("It now holds dates or times.")
+        numbers = pd.to_numeric(column)
+        if fitted.dtype.kind == "b":
+            return plain(numbers.astype("boolean"))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{column.name} held numbers in the fit. {error}") from error
+        raise ValueError(f"{column.name} held {held} in the fit. {error}") from None
+    if fitted.dtype.kind == "f":
+        return numbers.astype(float)
+    return plain(numbers.astype("Int64") if numbers.dtype.kind == "b" else numbers.convert_dtypes())
 
 
-def check_term(column: pd.Series) -> None:
-    """Refuse dates, and numbers that were read as text. Warn of a level spelt in two ways."""
-    kind = pd.api.types.infer_dtype(column)
-    if kind.startswith(("date", "time", "period")):
+def never_seen(name: str, levels: Iterable[Any]) -> ValueError:
+    """The error for new data that have a level with no coefficient."""
+    shown = listed(repr(level) if isinstance(level, str) else level for level in levels)
+    return ValueError(f"The fit never saw the levels {shown} of {name}.")
+
+
+def refuse_dates(column: pd.Series, name: str) -> None:
+    """A date is neither a number nor a factor until the user says which, and in what units."""
+    if pd.api.types.infer_dtype(column).startswith(("date", "time", "period")):
+        raise ValueError(f"{name} holds dates or times. Convert it to a number, such as days.")
+
+
+def check_text(column: pd.Series, levels: Iterable[Any], name: str) -> None:
+    """Refuse numbers that were read as text, and warn of a level that is spelt in two ways."""
+    texts = {str(level): level for level in levels}
+    if (odd := _spoilt_number(texts)) is not None:
+        row = column.index[column.isin([odd]).argmax()]
+        quoted = name if name.isidentifier() else f"`{name}`"
         raise ValueError(
-            f"{column.name} holds dates or times. Convert it to a number, such as days."
+            f"{name} looks numeric but is text, as in row {row}: {odd!r}. Convert it with "
+            f"pandas.to_numeric, or write C({quoted}) for a factor."
         )
-    if kind not in ("string", "mixed", "mixed-integer"):
-        return
-    levels = [str(level) for level in column.unique()]
-    numeric = pd.notna(pd.to_numeric([level.replace(",", "") for level in levels], "coerce"))
-    words = [level for level, is_number in zip(levels, numeric, strict=True) if not is_number]
-    many = numeric.sum() > 10 and numeric.mean() > 0.8 and not all(map(str.isdigit, levels))
-    thousands = not words and any("," in level for level in levels)
-    marked = any(re.fullmatch(r"\W*|#.*", word) for word in words)  # a spreadsheet's "missing"
-    if many or thousands or marked and numeric.any():
-        odd = levels[pd.isna(pd.to_numeric(levels, "coerce")).argmax()]
-        raise ValueError(
-            f"{column.name} looks numeric but is text, as in row {(column == odd).idxmax()}: "
-            f"{odd!r}. Convert it with pandas.to_numeric, or write C({column.name}) for a factor."
-        )
-    folded = [normalize("NFKC", level).strip().casefold() for level in levels]
-    count = Counter(folded)
-    if twins := [repr(level) for level, key in zip(levels, folded, strict=True) if count[key] > 1]:
-        warnings.warn(f"{column.name} has separate levels {listed(twins)}.", stacklevel=4)
+    folded = {text: unicodedata.normalize("NFKC", text).strip().casefold() for text in texts}
+    count = Counter(folded.values())
+    if twins := [repr(text) for text in texts if count[folded[text]] > 1]:
+        warnings.warn(f"{name} has separate levels {listed(twins)}.", stacklevel=5)
+
+
+def _spoilt_number(levels: Mapping[str, Any]) -> Any:
+    """If these levels were meant as numbers, the first that kept them from being read as such.
+
+    Whole numbers alone, such as postcodes, are a factor, as they are in R.
+    """
+    if all(text.removeprefix("-").isdigit() for text in levels):
+        return None
+    words = [text for text in levels if not _is_number(_without_ornaments(text))]
+    numbers = len(levels) - len(words)
+    many = numbers > FEW_LEVELS and numbers > NEARLY_ALL * len(levels)
+    with_commas = not words and any("," in text for text in levels)
+    marked_missing = numbers > 0 and any(map(_marks_missing, words))
+    if not (many or with_commas or marked_missing):
+        return None
+    spoilt = words or [text for text in levels if not _is_number(text)] or list(levels)
+    return levels[spoilt[0]]
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return "_" not in text  # Python reads 1_2 as twelve
+
+
+def _without_ornaments(text: str) -> str:
+    """The digits of a number such as "$1,200", "12 %" or "1.234,5"."""
+    kept = [c for c in text if c not in ORNAMENTS and unicodedata.category(c) not in ("Sc", "Zs")]
+    return "".join(kept)
+
+
+def _marks_missing(text: str) -> bool:
+    """Is it what a spreadsheet shows for no value, such as ".", "-" or "#DIV/0!"?"""
+    return text.startswith("#") or not any(map(str.isalnum, text))

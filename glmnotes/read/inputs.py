@@ -1,5 +1,6 @@
 """From what the user passed to checked arrays, or to an error that names the first bad row."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,13 @@ def check_size(n: int, p: int) -> None:
 def is_pandas(values: Any) -> bool:
     """Is it a Series or a DataFrame? Asking this way does not import pandas."""
     return hasattr(values, "iloc")
+
+
+def refuse_other_tables(values: Any, name: str) -> None:
+    """Refuse objects of polars and Arrow, whose factors would lose the order of their levels."""
+    library = type(values).__module__.partition(".")[0]
+    if library in ("polars", "pyarrow"):
+        raise ValueError(f"Convert {name} from {library} first, with .to_pandas().")
 
 
 def floats(values: Any, name: str) -> Array:
@@ -81,7 +89,14 @@ class Rows:
         return values.loc[self.labels]
 
     def vector(self, values: Any, name: str, missing_ok: bool = False) -> Array:
-        """One finite number a row. A single number stands for every row."""
+        """One finite number a row."""
+        vector = self.numbers(values, name)
+        bad = np.isinf(vector) if missing_ok else ~np.isfinite(vector)
+        self.refuse(bad, name, vector, "Correct or remove that row.")
+        return vector
+
+    def numbers(self, values: Any, name: str) -> Array:
+        """One number a row, finite or not. A single number stands for every row."""
         values = self.aligned(values, name)
         try:
             vector = floats(values, name)
@@ -97,13 +112,35 @@ class Rows:
                 f"each of the {self.count} rows."
             )
         vector = vector.flatten()
-        bad = np.isinf(vector) if missing_ok else ~np.isfinite(vector)
-        self.refuse(bad, name, vector, "Correct or remove that row.")
         return vector if len(vector) == self.count else np.broadcast_to(vector, self.count)
+
+
+@dataclass(frozen=True)
+class NamedDesign:
+    """An X that a formula has made and checked, with its rows and the names of its columns."""
+
+    design: Design
+    rows: Rows
+    names: list[str]
+
+
+def check_column(column: Array, name: str, rows: Rows) -> None:
+    """Refuse an entry of X that is missing, infinite or too large to square."""
+    name = f"Column {name} of X"
+    rows.refuse(~np.isfinite(column), name, column, "Correct or remove that row.")
+    rows.refuse(abs(column) > LARGEST, name, column, "Rescale it below 1e100.")
+
+
+def check_names(names: list[Any]) -> None:
+    """Refuse a name that two columns of X share."""
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"Two columns of X have the same name, {repeated[0]!r}. Rename one.")
 
 
 def design(X: Any, *vectors: Any) -> tuple[Design, Rows, list[Any] | None]:
     """Read the design matrix, its rows and its column names."""
+    if isinstance(X, NamedDesign):
+        return X.design, X.rows, X.names
     if hasattr(X, "shape") and len(X.shape) == 2:
         check_size(*X.shape)
     X = X.to_frame() if is_pandas(X) and X.ndim == 1 else X
@@ -117,16 +154,13 @@ def design(X: Any, *vectors: Any) -> tuple[Design, Rows, list[Any] | None]:
     labelled = next((values for values in (X, *vectors) if is_pandas(values)), None)
     rows = Rows(len(matrix), None if labelled is None else labelled.index, labelled is X)
     names = list(X.columns) if hasattr(X, "columns") else None
-    if names and len(set(names)) < len(names):
-        raise ValueError("Two columns of X have the same name. Rename one.")
+    check_names(names or [])
     kept = held(matrix)
     # A large X has a checksum, which shows a wild entry too, so only then is every entry looked at.
     summary = kept.checksum if isinstance(kept, Borrowed) else matrix
     if not abs(summary).max(initial=0) < LARGEST / 2:
         for j, column in enumerate(matrix.T):
-            name = f"Column {names[j] if names else j} of X"
-            rows.refuse(~np.isfinite(column), name, column, "Correct or remove that row.")
-            rows.refuse(abs(column) > LARGEST, name, column, "Rescale it below 1e100.")
+            check_column(column, str(names[j] if names else j), rows)
     return kept, rows, names
 
 
@@ -137,6 +171,7 @@ def _coded(y: Any, family: Family) -> tuple[Any, Any]:
         return y, None
     if kind == "b":
         return y, True
+    refuse_other_tables(y, "y")
     import pandas as pd
 
     coded = pd.Categorical(y if np.ndim(y) == 1 else np.squeeze(np.asarray(y), axis=1))

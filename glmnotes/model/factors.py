@@ -1,0 +1,244 @@
+"""A design matrix whose factors are kept as level codes.
+
+The columns of a factor are nearly all zeros, and each row's entries depend only on its level. So
+write X = ZC. Z has an indicator column for each level, and then the numeric columns. C is a small
+sparse matrix that turns those into the columns of X: it holds the contrasts. Z is never formed:
+
+    Zγ     looks up the entry of γ for each row's level,
+    Zᵀv    adds up v within each level,
+    ZᵀWZ   adds up the weights within each pair of levels.
+
+Each takes a time in proportion to the number of rows, however many levels there are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate, combinations, combinations_with_replacement, pairwise
+from math import prod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..define.symbols import Array
+from .blocks import ALL, SMALL
+from .design import Dense, Design, Selection
+
+# ZᵀWZ takes a pass over the rows for each pair of factors. So small factors are crossed into one,
+# of up to this many cells: a table of 200 by 200 sums still stays in the cache.
+MOST_CELLS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """A factor: for each row, which of `count` levels it has."""
+
+    of_rows: Array
+    count: int
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """Some columns of X: the product of the contrasts of some factors, and perhaps of a number.
+
+    A contrast matrix has a row for each level. In `columns`, the first factor changes fastest.
+    """
+
+    factors: tuple[Codes, ...]
+    contrasts: tuple[Any, ...]
+    number: Array | None
+    columns: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Indicators:
+    """Some columns of Z. Each row has one entry, in the column of its code: 1, or else a number."""
+
+    codes: Array
+    count: int
+    number: Array | None
+
+    def times(self, values: Array) -> Array:
+        """Each row's value, times the row's entry."""
+        return values if self.number is None else (values.T * self.number).T
+
+    def look_up(self, gamma: Array) -> Array:
+        """Zγ."""
+        return self.times(gamma.take(self.codes, axis=0))
+
+    def add_up(self, v: Array) -> Array:
+        """Zᵀv."""
+        return np.bincount(self.codes, self.times(v), self.count)
+
+    def cross(self, other: "Indicators", weights: Array) -> Array:
+        """ZᵀWZ, for these columns by the other's."""
+        if other.codes is self.codes:
+            return np.diag(self.add_up(other.times(weights)))
+        weights = self.times(other.times(weights))
+        sums = np.bincount(self.pairs(other), weights, self.count * other.count)
+        return sums.reshape(self.count, other.count)
+
+    def pairs(self, other: "Indicators") -> Array:
+        """Where each row falls in a flattened table of these levels by the other's."""
+        pairs = self.codes * other.count
+        pairs += other.codes
+        return pairs
+
+
+class Factored(Design):
+    """X = ZC, where Z is some `Indicators` and then some `numbers`, and C is `coding`."""
+
+    def __init__(self, indicators: Sequence[Indicators], numbers: Array, coding: Any) -> None:
+        self.indicators, self.numbers, self.coding = indicators, numbers, coding
+        self.shape = len(numbers), coding.shape[1]
+        ends = list(accumulate((part.count for part in indicators), initial=0))
+        # Where each part, and where the numbers, stand among the columns of Z.
+        self._parts = list(zip(indicators, (slice(*span) for span in pairwise(ends)), strict=True))
+        self._numeric = slice(ends[-1], None)
+        self._coding_transposed = coding.T
+
+    def __matmul__(self, beta: Array) -> Array:
+        gamma = self.coding @ beta
+        product: Array = self.numbers @ gamma[self._numeric]
+        for part, at in self._parts:
+            product += part.look_up(gamma[at])
+        return product
+
+    def transposed_times(self, v: Array) -> Array:
+        sums = [part.add_up(v) for part in self.indicators]
+        return np.asarray(self._coding_transposed @ np.concatenate([*sums, v @ self.numbers]))
+
+    def gram(self, weights: Array) -> Array:
+        size, numeric = self.coding.shape[0], self._numeric
+        ZtWZ = np.empty((size, size))
+        for (a, at_a), (b, at_b) in combinations_with_replacement(self._parts, 2):
+            ZtWZ[at_a, at_b] = a.cross(b, weights)
+            ZtWZ[at_b, at_a] = ZtWZ[at_a, at_b].T
+        for j, column in enumerate(self.numbers.T, numeric.start):
+            weighted = weights * column
+            sums = [part.add_up(weighted) for part in self.indicators]
+            ZtWZ[j] = ZtWZ[:, j] = np.concatenate([*sums, weighted @ self.numbers])
+        return np.asarray(self._coding_transposed @ (self._coding_transposed @ ZtWZ).T)
+
+    def quadratic_forms(self, matrix: Array) -> Array:
+        # xᵀMx is zᵀAz with A = CMCᵀ. Only the few entries of z that are not zero count.
+        A = self.coding @ (self.coding @ ((matrix + matrix.T) / 2)).T
+        numeric = self._numeric
+        forms = Dense(self.numbers).quadratic_forms(A[numeric, numeric])
+        for part, at in self._parts:
+            forms += part.times(part.look_up(A[at, at].diagonal()))
+            for j, column in enumerate(self.numbers.T, numeric.start):
+                forms += 2 * column * part.look_up(A[j, at])
+        for (a, at_a), (b, at_b) in combinations(self._parts, 2):
+            forms += 2 * a.times(b.times(A[at_a, at_b].take(a.pairs(b))))
+        return forms
+
+    def rows(self, keep: Selection) -> "Factored":
+        # Parts that share their codes go on sharing them.
+        codes = {id(part.codes): part.codes[keep] for part in self.indicators}
+        indicators = [
+            Indicators(codes[id(p.codes)], p.count, None if p.number is None else p.number[keep])
+            for p in self.indicators
+        ]
+        return Factored(indicators, np.asfortranarray(self.numbers[keep]), self.coding)
+
+    def columns(self, keep: Array) -> "Factored":
+        return Factored(self.indicators, self.numbers, self.coding[:, keep])
+
+    def dense(self, rows: Selection = ALL) -> Array:
+        return np.asarray(self.rows(rows).sparse().toarray())
+
+    def sparse(self) -> Any:
+        """X as one of SciPy's sparse arrays."""
+        n = self.shape[0]
+        codes = [part.codes + at.start for part, at in self._parts]
+        codes += [np.full(n, j) for j in range(self._numeric.start, self.coding.shape[0])]
+        entries = [*(part.times(np.ones(n)) for part in self.indicators), *self.numbers.T]
+        row_starts = np.arange(n + 1) * len(codes)
+        Z = sparse.csr_array(
+            (np.column_stack(entries).ravel(), np.column_stack(codes).ravel(), row_starts),
+            shape=(n, self.coding.shape[0]),
+        )
+        return Z @ self.coding
+
+
+def design_of(effects: Sequence[Effect], shape: tuple[int, int]) -> Design:
+    """The design that these effects fill: by level codes, unless an array would do as well."""
+    n, p = shape
+    cells = sum(_cells(effect.factors) for effect in effects)
+    # With few rows for the number of levels, ZᵀWZ would be larger than X itself.
+    if n * p <= max(SMALL, cells**2) or not any(effect.factors for effect in effects):
+        return Dense(_as_array(effects, shape))
+
+    numeric = [effect for effect in effects if effect.number is not None and not effect.factors]
+    numbers = np.empty((n, len(numeric)), order="F")
+    for j, effect in enumerate(numeric):
+        numbers[:, j] = effect.number
+
+    indicators, codings = [], []
+    crossed: dict[tuple[Codes, ...], Array] = {}
+    for factors, group in _grouped([effect for effect in effects if effect not in numeric]):
+        if factors not in crossed:
+            crossed[factors] = _crossed(factors, n)
+        indicators.append(Indicators(crossed[factors], _cells(factors), group[0].number))
+        codings.append(sum(_coding(effect, factors, p) for effect in group))
+    codings += [_coding(effect, (), p) for effect in numeric]
+    return Factored(indicators, numbers, sparse.vstack(codings, format="csr"))
+
+
+def _as_array(effects: Sequence[Effect], shape: tuple[int, int]) -> Array:
+    X = np.empty(shape, order="F")
+    for effect in effects:
+        Xt = np.ones((1, shape[0])) if effect.number is None else effect.number[None, :]
+        for factor, contrasts in zip(effect.factors, effect.contrasts, strict=True):
+            coded = contrasts[factor.of_rows].T
+            Xt = (coded[:, None, :] * Xt).reshape(len(coded) * len(Xt), shape[0])
+        X[:, effect.columns] = Xt.T
+    return X
+
+
+def _cells(factors: Sequence[Codes]) -> int:
+    """The number of combinations of the levels of some factors."""
+    return prod(factor.count for factor in factors)
+
+
+def _crossed(factors: Sequence[Codes], n: int) -> Array:
+    """The cell of each row, with the last factor changing fastest."""
+    cell = np.zeros(n, dtype=np.intp)
+    for factor in factors:
+        cell *= factor.count
+        cell += factor.of_rows
+    return cell
+
+
+def _grouped(effects: Sequence[Effect]) -> list[tuple[tuple[Codes, ...], list[Effect]]]:
+    """Share out the effects among as few crossings of factors as will hold them."""
+    groups: list[tuple[tuple[Codes, ...], list[Effect]]] = []
+    for effect in sorted(effects, key=lambda effect: -_cells(effect.factors)):
+        for k, (factors, group) in enumerate(groups):
+            together = tuple(dict.fromkeys(factors + effect.factors))
+            fits = _cells(together) <= max(MOST_CELLS, _cells(factors))
+            if fits and effect.number is group[0].number:
+                groups[k] = together, [*group, effect]
+                break
+        else:
+            groups.append((effect.factors, [effect]))
+    return groups
+
+
+def _coding(effect: Effect, factors: tuple[Codes, ...], p: int) -> Any:
+    """An effect's entries of X, with a row for each cell of a crossing that has its factors."""
+    own = reduce(
+        lambda faster, slower: sparse.kron(sparse.csr_array(slower), faster, format="csr"),
+        effect.contrasts,
+        sparse.csr_array([[1.0]]),
+    )
+    placed = sparse.csr_array(
+        (own.data, effect.columns[own.indices], own.indptr), shape=(own.shape[0], p)
+    )
+    # Each factor's level in each cell of the crossing, and from those the effect's own cell.
+    cells = _cells(factors)
+    levels = np.indices([factor.count for factor in factors]).reshape(len(factors), cells)
+    in_cells = [Codes(levels[factors.index(f)], f.count) for f in reversed(effect.factors)]
+    return placed[_crossed(in_cells, cells)]

@@ -1,0 +1,59 @@
+"""The functions that a formula can call without importing them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic.transforms import TRANSFORMS
+
+
+@dataclass(frozen=True)
+class AsFactor:
+    """What `C(...)` gives: values to be read as levels, and how to code them."""
+
+    values: Any
+    contrasts: Any = None
+    levels: Any = None
+
+
+def C(data: Any, contrasts: Any = None, levels: Any = None) -> AsFactor:
+    """Read some values as a factor."""
+    if isinstance(data, AsFactor):
+        raise ValueError("write C() once, with the contrasts and the levels inside it")
+    return AsFactor(data, contrasts, levels)
+
+
+def exp10(x: Any) -> Any:
+    """Ten to the power x."""
+    return np.power(10.0, x)
+
+
+@dataclass(frozen=True)
+class Transform:
+    """One of formulaic's functions that learn from the fitted data, such as the knots of `bs`."""
+
+    name: str
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return TRANSFORMS[self.name](*arguments, **options)
+
+
+def lag(x: Any, k: int = 1) -> Any:
+    """The value k rows earlier."""
+    return pd.Series(x).shift(k)
+
+
+_LEARNING = ("center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc")
+_PLAIN = ("np", "I", "log", "log2", "log10", "exp", "exp2")
+_CONTRASTS = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
+
+BUILT_IN: dict[str, Any] = {
+    **{name: Transform(name) for name in _LEARNING},
+    **{name: TRANSFORMS[name] for name in _PLAIN + _CONTRASTS},
+    "C": C,
+    "exp10": exp10,
+    "lag": lag,
+    "pd": pd,
+    "sqrt": np.sqrt,
+}
