@@ -137,3 +137,10 @@ def test_complete_separation_is_plotted_as_what_it_is():
     position, y = ax.lines[1].get_xydata().T
     assert np.isnan(fit.cooks_distance).all()
     assert ((position > 0) == y).all() and "separated" in ax.get_title()
+
+
+@pytest.mark.parametrize(("x", "j"), [(1.7e9 + np.arange(6), 0), ([-3, -2, -1, 1, 2, 1e8], 1)])
+def test_the_finite_end_for_a_separated_coefficient_is_found_at_any_scale(x, j):
+    fit = gn.GLM(np.c_[np.ones(6), x], [0, 0, 0, 1, 1, 1], "binomial").fit()
+    (end,) = fit.confint()[j][np.isfinite(fit.confint()[j])]
+    assert fit.profile(j, end) == pytest.approx(3.841459, abs=1e-3)

@@ -45,17 +45,18 @@ class FirthFit(Shown):
 
     def __init__(self, model: "GLM", span: Span, peak: Peak) -> None:
         self.model, self._span, self._peak = model, span, peak
-        # Row j gives coefficient j from the coordinates of the climb.
-        self._basis = np.where(span.aliased[:, None], np.nan, span.basis)
 
     @property
     def coef(self) -> Any:
         """The coefficients, which are finite; NaN for an aliased column."""
-        return self.model.by_column(self._basis @ self._peak.point.beta)
+        coef = self._span.basis @ self._peak.point.beta
+        return self.model.by_column(np.where(self._span.aliased, np.nan, coef))
 
     def covariance(self) -> Any:
         """The inverse of the expected information at the estimates."""
-        matrix = self._basis @ self._peak.point.inverse @ self._basis.T
+        basis, aliased = self._span.basis, self._span.aliased
+        matrix = basis @ self._peak.point.inverse @ basis.T
+        matrix[aliased] = matrix[:, aliased] = np.nan
         return self.model.by_column(matrix, self.model.names)
 
     @property
@@ -73,7 +74,7 @@ class FirthFit(Shown):
     @property
     def penalised_loglik(self) -> float:
         """The log-likelihood, as `GLM.at` gives it, plus half the log-determinant of I."""
-        change_of_coordinates = np.linalg.slogdet(self._basis[~self._span.aliased]).logabsdet
+        change_of_coordinates = np.linalg.slogdet(self._span.basis[~self._span.aliased]).logabsdet
         return float(self._peak.point.loglik - change_of_coordinates)
 
     @cached_property
@@ -84,7 +85,7 @@ class FirthFit(Shown):
     @quietly
     def confint(self, level: float = 0.95) -> Any:
         """Intervals from the profile of the penalised likelihood, one row a coefficient."""
-        z, ends = wald.quantile(level), np.full((len(self._basis), 2), np.nan)
+        z, ends = wald.quantile(level), np.full((len(self._span.basis), 2), np.nan)
         with self._span.X.in_use():
             for j in progress(np.flatnonzero(~self._span.aliased), "Profile intervals"):
                 ends[j] = self._profile(int(j)).interval(z)
@@ -93,7 +94,7 @@ class FirthFit(Shown):
     @quietly
     def p_values(self) -> Any:
         """Penalised likelihood-ratio tests of zero, which agree with the intervals."""
-        p_values = np.full(len(self._basis), np.nan)
+        p_values = np.full(len(self._span.basis), np.nan)
         with self._span.X.in_use():
             for j in progress(np.flatnonzero(~self._span.aliased), "Likelihood-ratio tests"):
                 p_values[j] = self._profile(int(j)).p_value()
@@ -107,7 +108,7 @@ class FirthFit(Shown):
             return self._profile(j).rises(values)
 
     def _profile(self, j: int) -> Profile:
-        return Profile(_HeldPenalised(self._peak.point, self._basis[j]))
+        return Profile(_HeldPenalised(self._peak.point, self._span.basis[j]))
 
     def _parts(self) -> Sequence[str | Table]:
         coef, errors = np.asarray(self.coef), np.asarray(self.se)
@@ -119,6 +120,8 @@ class FirthFit(Shown):
 
 class _HeldPenalised:
     """The penalised likelihood with combination @ beta held. See `profile.Held`."""
+
+    can_level_off = False  # the penalty falls without limit
 
     def __init__(self, best: PenalisedPoint, combination: Array) -> None:
         self.best = best
@@ -132,11 +135,13 @@ class _HeldPenalised:
         self.estimate = Refit(float(combination @ best.beta), 0.0, self.tangent)
 
     def climb(self, value: float, start: Array | None) -> Refit:
-        return self._refit(value, self._peak_on(self._plane_at(value), start))
+        plane = self._plane_at(value)
+        point = self._guess(plane) if start is None else plane.point(start)
+        return self._refit(value, local_peak(point))
 
     def search(self, value: float) -> Refit:
         plane = self._plane_at(value)
-        peak = self._peak_on(plane, self.tangent)
+        peak = local_peak(plane.point(self.tangent)) or local_peak(self._guess(plane))
         if peak is None:
             return self._refit(value, None)
         return self._refit(value, highest_peak(peak, others=[self._guess(plane)]))
@@ -144,11 +149,6 @@ class _HeldPenalised:
     def _plane_at(self, value: float) -> Plane:
         origin = self.best.beta + self.along * (value - self.estimate.value)
         return Plane(self.best.plane.model, origin, self.directions)
-
-    def _peak_on(self, plane: Plane, start: Array | None) -> Peak | None:
-        """Climb from the start or, if that fails, from a guess."""
-        peak = None if start is None else local_peak(plane.point(start))
-        return peak or local_peak(self._guess(plane))
 
     def _guess(self, plane: Plane) -> PenalisedPoint | None:
         """The point of the plane that is the fewest standard errors from IRLS's usual start."""

@@ -52,9 +52,9 @@ class HeldLikelihood:
 
         # The free coefficients can take up the part of the held column that lies in their span.
         # Leaving it out keeps the offset small, which saves digits.
-        column = model.X @ along
-        self.column = span.residual(column)
-        self.unit = float(model.unit / (np.ptp(column) or abs(column[0])))
+        self.column = span.residual(model.X @ along)
+        self.unit = float(model.unit / abs(self.column).max())
+        self.can_level_off = not model.formulas.concave
 
         inverse = inverse_information(maximum, "observed")
         covariances = maximum.basis @ (inverse @ (combination @ maximum.basis))

@@ -59,12 +59,15 @@ class Held(Protocol):
         free coefficients for a unit change in the value.
     unit
         A change in the value that moves the linear predictors by their usual size.
+    can_level_off
+        Whether the rise can be bounded as the value moves away. A convex one cannot.
     """
 
     estimate: Refit
     se: float
     tangent: Array
     unit: float
+    can_level_off: bool
 
     def climb(self, value: float, start: Array | None) -> Refit:
         """Make one climb, from these free coefficients or else from a guess."""
@@ -83,21 +86,29 @@ class Path:
     def at(self, value: float) -> Refit:
         """The point of the path at this value."""
         if value not in self.known:
-            self.known[value] = self.held.climb(value, self._predicted(value))
+            start = self._predicted(value)
+            refit = self.held.climb(value, start)
+            if np.isnan(refit.rise) and start is not None:
+                refit = self.held.climb(value, None)
+            self.known[value] = refit
         return self.known[value]
 
     def _predicted(self, value: float) -> Array | None:
-        """Where to start: on the chord through the nearest known point, or else the tangent."""
-        origin = self.origin
-        if origin.free is None:
-            return None
+        """Where to start: on the chord from the first point with coefficients through the nearest.
+
+        With only the origin to go on, take its tangent. An infinite origin has none.
+        """
         solved = {at: refit.free for at, refit in self.known.items() if refit.free is not None}
-        nearest = min(solved, key=lambda at: abs(at - value))
-        if nearest == origin.value:
+        if not solved:
+            return None
+        first, nearest = next(iter(solved)), min(solved, key=lambda at: abs(at - value))
+        if nearest != first:
+            slope = (solved[nearest] - solved[first]) / (nearest - first)
+        elif first == self.origin.value:
             slope = self.held.tangent
         else:
-            slope = (solved[nearest] - origin.free) / (nearest - origin.value)
-        return origin.free + slope * (value - origin.value)
+            return None
+        return solved[first] + slope * (value - first)
 
 
 class Profile:
@@ -142,9 +153,9 @@ class Profile:
         inside = estimate if np.isfinite(estimate) else self._accepted_value(z)
         if np.isnan(inside):
             return np.nan
-        reach = side * (z * se if np.isfinite(se) else self.held.unit)
+        reach = side * (z * se if np.isfinite(se) else max(self.held.unit, abs(inside)))
         for _ in range(MOST_LOCAL_MAXIMA):
-            end = interval_end(self._rise_on_paths, inside, reach, z)
+            end = _crossing(self._rise_on_paths, inside, reach, z, self.held.can_level_off)
             if not (np.isfinite(end) and self._add_better_path(end)):
                 return end
             inside = end  # the better maximum accepts this value, so the end lies further out
@@ -173,7 +184,9 @@ class Profile:
         return True
 
 
-def interval_end(rise: Callable[[float], float], inside: float, reach: float, z: float) -> float:
+def _crossing(
+    rise: Callable[[float], float], inside: float, reach: float, z: float, can_level_off: bool
+) -> float:
     """Where the rise reaches z squared, going from an accepted value in the direction of `reach`.
 
     `reach` is a guess at the way there. The end is infinite if the rise never gets so high, and
@@ -186,7 +199,7 @@ def interval_end(rise: Callable[[float], float], inside: float, reach: float, z:
 
     def excess_until_level(share: float) -> float:
         """The same, but NaN, which ends the bracketing, once the profile has levelled off."""
-        if share > 1 and excess(share) < 0:
+        if can_level_off and share > 1 and excess(share) < 0:
             before, now = (rise(inside + s * reach) for s in (share / BRACKET_GROWTH, share))
             if now > SAME_RISE and abs(now - before) < LEVEL * now:
                 return np.nan
