@@ -32,6 +32,7 @@ timber <- lapply(c(1, 1e3, 1e6), function(unit) {
 })
 out$timber_steps <- sapply(timber, function(fit) fit$iter)
 out$timber_height <- sapply(timber, function(fit) coef(fit)[[3]])
+out$timber_in_millions <- out$timber_height[[3]]
 out$timber_converged <- sapply(timber, function(fit) fit$converged)
 out$epsilon <- glm.control()$epsilon
 rule <- grep("abs(dev - devold)", deparse(glm.fit, width.cutoff = 500), fixed = TRUE, value = TRUE)

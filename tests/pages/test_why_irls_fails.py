@@ -1,5 +1,8 @@
 """The worked values of "Why IRLS fails to converge", against R 4.5.3 and direct NumPy."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy
@@ -10,6 +13,21 @@ import glmnotes as gn
 
 RISK = "Deaths ~ C(AgeGroup) + C(Severity) + C(Delay) + C(Region)"
 MALES = "Satellites ~ I(Width - 21) + Dark + GoodSpine"
+RECORDED = Path(__file__).parents[1] / "recorded/programs"
+ANSWERS = {
+    "ex-irls-hidden": "(5/4, 1)",
+    "ex-irls-damped": "2/(a + b)",
+    "ex-irls-left": "rho^2/(1 - rho^2)",
+    "ex-irls-more": "3.6",
+}
+EDITS = {
+    "+ C(Delay) + C(Region)": "+ C(Region)",
+    "round(5)": "round(3)",
+    "Dark + GoodSpine": "Dark",
+    "max_steps=16": "max_steps=7",
+    '    "Newton with halving": (gn.newton, gn.halving),\n': "",
+    '"cauchit"': '"logit"',
+}
 
 
 def crabs(formula, table):
@@ -44,6 +62,36 @@ def test_one_survivor_supplies_three_quarters_of_the_worst_curvature(heart):
     assert ratios[-1] == pytest.approx(4.6022380533)
     assert (n[73], deaths[73]) == (1, 0)
     assert shares[73] == pytest.approx(0.75, abs=0.02)
+
+
+@pytest.mark.parametrize(("rows", "rate"), [([73], 2.70), ([71], 5.30), ([71, 73], 0.28)])
+def test_the_rate_needs_both_survivors_gone(rows, rate):
+    table = gn.datasets.load("heart").drop(rows)
+    fit = gn.GLM.from_formula(RISK, table, "binomial", "log", trials="Patients").fit()
+    X, n, deaths = fit.model.X, table["Patients"].to_numpy(), table["Deaths"].to_numpy()
+    mu = np.exp(X @ fit.coef.to_numpy())
+    assert_allclose(X.T @ ((deaths - n * mu) / (1 - mu)), 0, atol=1e-6)
+    observed, expected = (n - deaths) * mu / (1 - mu) ** 2, n * mu / (1 - mu)
+    ratios = scipy.linalg.eigvalsh((X.T * observed) @ X, (X.T * expected) @ X)
+    assert abs(1 - ratios).max() == pytest.approx(rate, abs=0.005)
+
+
+def test_the_two_survivors_are_alone_in_the_worst_corner(heart):
+    corner = gn.datasets.load("heart").query("AgeGroup == 3 and Severity == 3 and Region == 3")
+    assert list(corner.index) == [71, 73]
+    assert corner[["Patients", "Deaths"]].sum().tolist() == [2, 0]
+    assert heart.coef["C(Region)[T.3]"] > max(0, heart.coef["C(Region)[T.2]"])
+
+
+def test_what_the_page_says_of_r_and_glum():
+    r = json.loads((RECORDED / "convergence.json").read_text())
+    assert r["heart_error"].startswith("no valid set of coefficients has been found")
+    assert "glm.fit: algorithm did not converge" in r["heart_warnings"]
+    assert r["heart_deviances"][0] > r["heart_deviances"][1]
+    assert (r["timber_steps"], r["timber_converged"]) == ([4, 3, 1], [True] * 3)
+    assert_allclose(r["timber_height"], [1.0876, 1.0876, 1.1297], atol=5e-5)
+    peers = json.loads((RECORDED / "convergence_peers.json").read_text())
+    assert (peers["glum_timber"], peers["glum_timber_steps"], peers["warnings"]) == ([0, 0], 0, [])
 
 
 @pytest.mark.parametrize("near", [False, True])
@@ -90,3 +138,23 @@ def test_the_unit_of_volume_does_not_move_the_slopes(unit):
     X = np.c_[np.ones(31), np.log(trees[["Girth", "Height"]])]
     fit = gn.GLM(X, trees["Volume"].to_numpy() / unit, "gaussian", "log").fit()
     assert_allclose(fit.coef[1:], [1.9969, 1.0876], atol=5e-5)
+
+
+@pytest.mark.parametrize(("c", "attracts"), [(0.3, True), (1.7, True), (2.3, False)])
+def test_ex_irls_dial(c, attracts):
+    # At zero the score is (c - 1)(1 + 1 - 2) = 0, and J = 6c while I = 6.
+    model = gn.GLM([[1], [1], [-2]], [c] * 3, "gamma", "log")
+    top = model.at([0])
+    assert [top.score[0], top.observed[0, 0], top.expected[0, 0]] == pytest.approx([0, 6 * c, 6])
+    end = gn.iterate(model, [1e-3], gn.scoring, gn.full_step, max_steps=12).beta[0]
+    assert (abs(end) < 1e-3) == attracts
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_ex_irls_links(link, heart):
+    table = gn.datasets.load("heart")
+    fit = gn.GLM.from_formula(RISK, table, "binomial", link, trials="Patients").fit()
+    assert fit.scoring_rate < 0.2
+    assert fit.deviance < heart.deviance - 20
+    assert fit.mean.max() < heart.mean.max()
+    assert gn.iterate(fit.model, fit.coef.round(1), gn.scoring, gn.full_step).converged
