@@ -319,6 +319,9 @@ def test_equations_show_an_expression_beside_its_own_value():
     assert r"\frac{U}{J} = - \frac{9}{8}" in shown.source
     assert "d = 2" in shown.source
     assert status(shown) == "computed"
+    assert status(equations({"1 + 1": 3})) == "not checked"
+    with pytest.raises(FalseStep):
+        equations({named("U", 9) + 1: 11})
 
 
 @pytest.mark.parametrize("function", [y**3, 1 / y, sp.Piecewise((1, sp.Eq(y, 0)), (0, True))])

@@ -148,27 +148,32 @@ def equations(*rows: Mapping[Any, Any] | Sequence[Any]) -> Maths:
     r"""Display computed values. Each argument is one line.
 
     A line is a list of written expressions, each of which is shown beside its own value; or a
-    mapping from names, which are TeX, to values. As with `named`, a label that is more than a name
-    makes the display "not checked".
+    mapping to values. Its keys are names in TeX, or written expressions that are then proved to
+    have those values. As with `named`, a label that is more than a name is "not checked".
 
     >>> from glmnotes.show.algebra import equations, named
     >>> U, J = named("U", 9), named("J", -8)
     >>> equations([U, J, U / J])  # doctest: +ELLIPSIS
     U = 9, \qquad J = -8, \qquad \frac{U}{J} = - \frac{9}{8} \quad...computed...
     """
-
-    def line(row: Mapping[Any, Any] | Sequence[Any]) -> str:
-        pairs = row.items() if isinstance(row, Mapping) else [(tex(x), value(x)) for x in row]
-        return r", \qquad ".join(
-            f"{name} = {tex(result[0] if getattr(result, 'shape', None) == (1, 1) else result)}"
-            for name, result in pairs
-        )
-
-    body = r" \\[8pt] ".join(map(line, rows))
+    lines, written, labels = [], [], []
+    for row_of_values in rows:
+        is_mapping = isinstance(row_of_values, Mapping)
+        formulas = []
+        for key in row_of_values:
+            result = row_of_values[key] if is_mapping else value(key)
+            result = result[0] if isinstance(result, sp.MatrixBase) and len(result) == 1 else result
+            if isinstance(key, str):
+                labels.append(tokens(key))
+            else:
+                written.append(as_expression(key))
+            if is_mapping and not isinstance(key, str):
+                _prove_step(Relation(written[-1], "=", as_expression(result)), [])
+            formulas.append(f"{key if isinstance(key, str) else tex(key)} = {tex(result)}")
+        lines.append(r", \qquad ".join(formulas))
+    body = r" \\[8pt] ".join(lines)
     source = rf"\begin{{gathered}} {body} \end{{gathered}}" if rows[1:] else body
-    keys = [tokens(key) for row in rows if isinstance(row, Mapping) for key in row]
-    written = [as_expression(x) for row in rows if not isinstance(row, Mapping) for x in row]
-    checked = all(map(is_name, keys)) and _status(written) == "proved"
+    checked = all(map(is_name, labels)) and _status(written) == "proved"
     return Maths(marked(source, "computed" if checked else "not checked"))
 
 

@@ -9,6 +9,18 @@ from sympy import Matrix, Rational
 import glmnotes as gn
 
 TRIALS = gn.GLM([[1, 0], [1, 1]], [1, 0], "binomial", "identity")
+ANSWERS = {
+    "ex-differ-shorter": "1/2",
+    "ex-differ-direction": "2/3",
+    "ex-differ-negative-binomial": ["k/(k + mu)", "(k + y)/(k + mu)"],
+    "ex-differ-beetles": "3.45",
+}
+EDITS = {
+    "Rational(2, 5)": "Rational(7, 10)",
+    "[1, 1]], [1, 0], family": "[1, 2]], [0, 1], family",
+    "True), [1, 2, 6]": "True), [4, 1]",
+    '"probit", ': "",
+}
 
 
 def scalars(point):
@@ -96,3 +108,26 @@ def test_the_relative_gap_under_a_wrong_mean():
     gap = gn.GLM(X, y, "gamma", "log").fit().scoring_rate
     assert gap == pytest.approx(abs(ratios - 1).max())
     assert round(gap, 1) == 0.3
+
+
+def test_each_canonical_link_has_one_curvature_everywhere():
+    eta = sp.Symbol("eta", positive=True)
+    for family in ["gaussian", "poisson", "binomial", "gamma", "inverse_gaussian"]:
+        point = gn.GLM([[1]], [1], family).exactly_at([eta])
+        assert sp.simplify(-point.loglik.diff(eta, 2) - point.expected[0]) == 0
+
+
+@pytest.mark.parametrize("y", [0, 3, 9])
+def test_ex_differ_root(y):
+    point = gn.GLM([[1]], [y], "poisson", "sqrt").exactly_at([2])
+    assert [point.expected[0], point.observed[0]] == [4, 2 + Rational(2 * y, 4)]  # never below half
+
+
+def test_ex_differ_trees():
+    trees, formula = gn.datasets.load("trees"), "Volume ~ log(Girth) + log(Height)"
+    log, inverse, identity = (
+        gn.GLM.from_formula(formula, trees, "gamma", link).fit()
+        for link in ("log", "inverse", "identity")
+    )
+    assert log.deviance < inverse.deviance and log.deviance < identity.deviance
+    assert inverse.scoring_rate == 0 < log.scoring_rate < identity.scoring_rate
