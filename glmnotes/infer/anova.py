@@ -175,7 +175,7 @@ def _fall_in_deviance(smaller: Fit, larger: Fit) -> float:
 
 
 def _score_for_coefficients(smaller: Fit, larger: Fit) -> float:
-    """U' inverse(I) U (Rao, 1948, Proceedings of the Cambridge Philosophical Society 44, 50-57)."""
+    """Rao's statistic, U' inverse(I) U."""
     if smaller.verdict == "boundary":
         raise ValueError(
             "The smaller fit has a mean on the edge of its range, where the score is not zero and "

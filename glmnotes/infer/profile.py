@@ -3,7 +3,7 @@
 The *rise* at a held value is the deviance there, less the fit's, over the dispersion. It is the
 likelihood-ratio statistic for that value, so an interval ends where it reaches z squared. Its
 square root is nearly a straight line, and that is what the root finder is given (Bates and Watts,
-1988, Nonlinear Regression Analysis and Its Applications, section 6.1).
+1988, Nonlinear Regression Analysis and Its Applications, chapter 6).
 """
 
 from collections.abc import Callable
