@@ -82,6 +82,12 @@ def test_many_separated_rows_solve_the_adjusted_score_equations():
     assert X.T @ (y - mu + h * (0.5 - mu)) == pytest.approx(0, abs=1e-7)
 
 
+def test_anova_refuses_penalised_fits():
+    fits = [gn.firth(gn.GLM(X, [0, 1], "binomial")) for X in ([1, 1], np.eye(2))]
+    with pytest.raises(ValueError, match="use its p_values"):
+        gn.anova(*fits)
+
+
 def test_an_aliased_column_is_dropped():
     X, y = np.c_[np.ones(4), np.full(4, 2), np.arange(4)], [0, 0, 1, 1]
     with pytest.warns(gn.FitWarning, match="dropped: x1"):

@@ -266,3 +266,29 @@ def test_results_do_not_share_memory_with_the_fit():
         before = ask().copy()
         ask()[:] = 0
         assert (ask() == before).all()
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda fit: fit.standard_errors("observed"),
+        lambda fit: fit.standard_errors("HC3"),
+        lambda fit: fit.standard_errors(cluster=np.arange(20000) % 50),
+        lambda fit: fit.contrast([0, 1, 1], method="profile").interval,
+        lambda fit: fit.predict(level=0.9),
+        lambda fit: [fit.null_deviance, fit.aic, fit.scoring_rate, fit.cooks_distance.max()],
+        lambda fit: gn.firth(fit.model).coef,
+    ],
+)
+def test_refilling_a_large_design_gives_right_values_or_is_refused(ask):
+    rng = np.random.default_rng(0)
+    X = np.c_[np.ones(20000), rng.normal(size=(20000, 2))]
+    y = X[:, 1] > rng.normal(size=20000)
+    fit, safe = (gn.GLM(design, y, "binomial", "probit").fit() for design in (X, X.copy()))
+    X[:9000, 1:] = rng.normal(size=(9000, 2))
+    try:
+        got = ask(fit)
+    except ValueError as error:
+        assert "X has been changed" in str(error)
+    else:
+        assert got == pytest.approx(ask(safe))

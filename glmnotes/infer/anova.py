@@ -95,6 +95,8 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
     test              fall in deviance  df  statistic        p
     likelihood ratio             10.83   3      10.83  0.01267
     """
+    if not (isinstance(smaller, Fit) and isinstance(larger, Fit)):
+        raise ValueError("anova takes two fits from GLM.fit. For Firth's fit, use its p_values().")
     by_score = choose(test, {"likelihood ratio": False, "score": True}, "test")
     frees_shape = larger.model.family.estimates_shape and not smaller.model.family.estimates_shape
     poisson_limit = frees_shape and smaller.model.family.shape == np.inf

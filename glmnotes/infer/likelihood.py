@@ -71,17 +71,17 @@ def full_loglik(model: Model, eta: Array, deviance: float) -> float | None:
     formulas, family = model.formulas, model.formulas.family
     if family.log_peak is None:
         return None
-    counts = formulas.log_peak(model.y, model.weights, 1)[1]
+    peaks, counts = formulas.log_peak(model.y, model.weights, 1)
     # If every trial succeeds, the binomial coefficient is 1 for any weight, whole or not.
     if not (whole(counts) | (model.y == 1)).all():
         return None
+    if family.dispersion is not None:  # it is 1 in every family that has a density
+        return float(peaks.sum() - deviance / 2)
 
     def loglik(dispersion: float) -> float:
         saturated = formulas.log_peak(model.y, model.weights, dispersion)[0].sum()
         return float(saturated - deviance / (2 * dispersion))
 
-    if family.dispersion is not None:
-        return loglik(1.0)
     residuals = formulas.evaluate(model.y, eta, "residual")
     if abs(residuals).max() <= PERFECT_FIT * abs(model.y).max():
         return np.inf  # it grows without bound as the dispersion shrinks
