@@ -63,10 +63,11 @@ class GLM:
 
     Examples
     --------
-    >>> model = GLM([[1, 0], [1, 1]], [1, 0], family="binomial", link="identity")
-    >>> list(newton(model.exactly_at([0.4, 0])))
+    >>> import glmnotes as gn
+    >>> model = gn.GLM([[1, 0], [1, 1]], [1, 0], family="binomial", link="identity")
+    >>> list(gn.newton(model.exactly_at([0.4, 0])))
     [2/5, -1]
-    >>> GLM([[1], [1], [1]], [1, 2, 6], family="poisson", link="identity").fit().coef.round(6)
+    >>> gn.GLM([1, 1, 1], [1, 2, 6], family="poisson", link="identity").fit().coef.round(6)
     array([3.])
     """
 
@@ -118,8 +119,9 @@ class GLM:
         "log(service)". Rows with a missing value are dropped, with a warning. A formula runs as
         Python code, so never take one from a source that you do not trust.
 
-        >>> from glmnotes.datasets import load
-        >>> model = GLM.from_formula("killed ~ dose", load("beetles"), "binomial", trials="n")
+        >>> import glmnotes as gn
+        >>> beetles = gn.datasets.load("beetles")
+        >>> model = gn.GLM.from_formula("killed ~ dose", beetles, "binomial", trials="n")
         >>> model.fit().coef.round(2).to_dict()
         {'Intercept': -60.72, 'dose': 34.27}
         """
@@ -257,7 +259,8 @@ def iterate(
     "converged" says only that the slope vanished, as it also does at a saddle or far along a
     ray. `GLM.fit` checks for those.
 
-    >>> trace = iterate(GLM([[1]], [3], family="poisson"), [0])
+    >>> import glmnotes as gn
+    >>> trace = gn.iterate(gn.GLM([[1]], [3], family="poisson"), [0])
     >>> trace.outcome, trace.beta.round(4), trace.steps[0].length
     ('converged', array([1.0986]), 0.5)
     """

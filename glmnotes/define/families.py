@@ -201,7 +201,8 @@ def negative_binomial(theta: float | None = None) -> Family:
 
     With no theta, a fit estimates it by maximum likelihood, as `fit.shape`.
 
-    >>> negative_binomial(2).variance
+    >>> import glmnotes as gn
+    >>> gn.negative_binomial(2).variance
     mu*(mu + 2)/2
     """
     if theta is None:

@@ -58,7 +58,7 @@ def separation_plot(along_ray: Array, y: Array) -> Figure:
     fig, ax = panels()
     _scatter(ax, along_ray / abs(along_ray).max(), y, "position along a ray", "response")
     ax.axvline(0, color=MUTED, lw=0.8)
-    ax.set_title("Every row is separated, so there are no residuals or influences to plot")
+    ax.set_title("Every row is separated:\nthere are no residuals or influences to plot")
     return fig
 
 
