@@ -2,13 +2,17 @@
 
 import os
 import re
+import subprocess
+import sys
 
 import nbformat
 import pytest
+import yaml
 from book_pages import PAGES, PHONE, parsed, source_of
 from glmnotes_cells import live_cells
 from playwright.sync_api import expect
 
+from glmnotes.cli import main
 from glmnotes.show.answers import Question
 
 PATIENCE = 120_000  # milliseconds: these tests are not timings
@@ -22,6 +26,13 @@ RESULT_AND_STORED = """cell => [".gn-result", ".cell_output:not(.gn-result)"].ma
     const formulas = [...shown.querySelectorAll("math")].map(formula => formula.innerHTML);
     return [shown.textContent.replace(/\\s/g, ""), ...formulas];
 })"""
+RUN_ALONE = """async (article, [markup, patience]) => {
+    article.innerHTML = markup;
+    const cell = article.firstElementChild, end = Date.now() + patience;
+    Object.assign(cell.querySelector("[name=run]"), { disabled: false }).click();
+    while (cell.dataset.busy && Date.now() < end) await new Promise(go => setTimeout(go, 10));
+    return cell.querySelector("[role=status]").textContent;
+}"""
 
 
 @pytest.fixture(autouse=True)
@@ -169,15 +180,26 @@ def test_from_disk_without_scripts_and_in_print(visit, browser, addresses, site)
 def test_every_live_cell_gives_its_stored_output(visit, site):
     # Each cell is brought into one page, since another page would have to start Python again.
     tab = visit(first_page_with(site, ".gn-live"))
-    article, faults = tab.locator("article"), {}
+    faults = []
     for name in PAGES:
         for markup in parsed(site / f"{name}.html").select(".gn-live"):
-            article.evaluate("(article, cell) => { article.innerHTML = cell }", str(markup))
-            cell = article.locator(".gn-live")
-            button(cell, "Run").evaluate("run => { run.disabled = false; run.click() }")
-            said = message(cell)
-            result, stored = cell.evaluate(RESULT_AND_STORED)
+            said = tab.locator("article").evaluate(RUN_ALONE, [str(markup), PATIENCE])
+            result, stored = tab.locator(".gn-live").evaluate(RESULT_AND_STORED)
             if said != "This ran in your browser." or result != stored:
                 index = markup.select_one(".gn-controls")["data-cell"]
-                faults[f"{name}, cell {index}"] = said, result[0], stored[0]
-    assert not faults
+                faults.append(f"{name}, cell {index}: {said}\n  {result[0]}\n  {stored[0]}")
+    assert not faults, "\n".join(faults)
+
+
+def test_without_the_runtime_the_book_is_plain(site, tmp_path):
+    name = first_page_with(site, ".gn-answer").removesuffix(".html")
+    main(["copy", str(tmp_path)])  # a reader's copy has no runtime
+    chapters = [{"file": name}, {"file": "book/reference/subjects"}]
+    contents = {"format": "jb-book", "root": PAGES[0], "chapters": chapters}
+    (tmp_path / "_toc.yml").write_text(yaml.safe_dump(contents))
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    subprocess.run([*command, tmp_path], check=True, capture_output=True)
+    page = parsed(tmp_path / "_build" / "html" / f"{name}.html")
+    assert page.select(".exercise")
+    assert not page.select(".gn-controls, .gn-answer, [src*='live/']")
+    assert not [code for code in page.select("pre") if re.search(r"(?m)^answer\(", code.text)]
