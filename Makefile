@@ -32,7 +32,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 lab: $(READY)
-	$(BIN)/jupyter lab book
+	$(BIN)/glmnotes lab .
 
 # Stores outputs and nothing about the run. For one page: make refresh NOTEBOOKS=book/clinic.ipynb
 refresh: $(READY)
@@ -42,6 +42,7 @@ refresh: $(READY)
 	  --ClearMetadataPreprocessor.clear_cell_metadata=False \
 	  --ClearMetadataPreprocessor.preserve_nb_metadata_mask='{"kernelspec", ("language_info", "name")}' \
 	  $(NOTEBOOKS)
+	$(BIN)/python book/_ext/fold_cells.py $(NOTEBOOKS)
 	$(BIN)/python book/_ext/reference_lists.py
 
 pdf: tex-packages $(READY)

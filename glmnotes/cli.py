@@ -1,6 +1,8 @@
-"""The commands ``glmnotes copy DIR`` and ``glmnotes test DIR``, for a reader without a clone."""
+"""The commands ``glmnotes copy``, ``lab`` and ``test``, for a reader without a clone."""
 
 import argparse
+import os
+import signal
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -10,7 +12,7 @@ from .show.handouts import without_solutions
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Get your own copy of the book's notebooks, and test their examples."""
+    """Get your own copy of the book's notebooks, open them, and test their examples."""
     parser = argparse.ArgumentParser(prog="glmnotes", description=main.__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     copying = commands.add_parser("copy", help=copy.__doc__)
@@ -18,11 +20,16 @@ def main(arguments: list[str] | None = None) -> None:
     copying.add_argument(
         "--no-solutions", action="store_true", help="leave the solutions out, to give to a class"
     )
+    opening = commands.add_parser("lab", help=open_lab.__doc__)
+    opening.add_argument("folder", metavar="DIR", type=Path)
+    opening.add_argument("more", metavar="...", nargs=argparse.REMAINDER, help="for `jupyter lab`")
     testing = commands.add_parser("test", help=run_notebooks.__doc__)
     testing.add_argument("path", metavar="DIR", type=Path, help="a folder, or one notebook")
     options = parser.parse_args(arguments)
     if options.command == "copy":
         copy(options.folder, solutions=not options.no_solutions)
+    elif options.command == "lab":
+        open_lab(options.folder, options.more)
     else:
         run_notebooks(options.path)
 
@@ -46,7 +53,7 @@ def copy(folder: Path, solutions: bool = True) -> None:
         _write_new(folder / name, contents)
         if (folder / name).read_bytes() != contents:
             print(f"Kept your {folder / name}{', which may hold solutions' if is_handout else ''}")
-    print(f"The book is in {folder}. There, run `jupyter lab book` or `glmnotes test .`")
+    print(f"The book is in {folder}. There, run `glmnotes lab .` or `glmnotes test .`")
 
 
 def _write_new(path: Path, contents: bytes) -> None:
@@ -59,10 +66,31 @@ def _write_new(path: Path, contents: bytes) -> None:
             sys.exit(f"Cannot write {path}: {error.strerror}.")
 
 
+def open_lab(folder: Path, more: list[str]) -> None:
+    """Open a copy of the book in JupyterLab, with pages typeset and solutions closed."""
+    _require("jupyterlab")
+    book = folder.resolve() / "book"
+    settings = book / "_jupyter"
+    if not settings.is_dir():
+        sys.exit(f"The book is not in {folder}. `glmnotes copy {folder}` would put it there.")
+    lab = [sys.executable, "-m", "jupyterlab", str(book), "--custom-css"]
+    lab += [f"--ServerApp.tornado_settings=static_custom_path={settings}"]
+    lab += ["--LabApp.default_url=/lab/tree/welcome.ipynb"]
+    server = subprocess.Popen(
+        [*lab, *more], env=os.environ | {"JUPYTER_CONFIG_PATH": str(settings)}
+    )
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is JupyterLab's, which asks first
+    sys.exit(server.wait())
+
+
+def _require(module: str) -> None:
+    if not find_spec(module):
+        sys.exit(f"This needs {module}. Install glmnotes again, with its `book` extra.")
+
+
 def run_notebooks(path: Path) -> None:
     """Run the notebooks, and compare their outputs with the stored ones."""
-    if not find_spec("nbval"):
-        sys.exit("This needs nbval, which comes with the `book` extra: pip install nbval")
+    _require("nbval")
     found = sorted(path.rglob("*.ipynb")) if path.is_dir() else [path]
     notebooks = [
         notebook

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
 import pytest
+import urllib3
 import yaml
 from bs4 import BeautifulSoup
 
@@ -16,6 +18,7 @@ CONTENTS = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))
 PAGES = [CONTENTS["root"], *(c["file"] for part in CONTENTS["parts"] for c in part["chapters"])]
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "color_scheme": "dark"}
+PATIENTLY = urllib3.Retry(total=300, read=0, backoff_factor=0.1, backoff_max=0.2)  # a minute
 served_and_from_disk = pytest.mark.parametrize("where", ["web", "disk"])
 
 
@@ -49,3 +52,8 @@ def program(names, advice):
 def settle(tab):
     """Wait for a page to respond to a change of size."""
     tab.evaluate("async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame) }")
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

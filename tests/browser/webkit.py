@@ -3,12 +3,11 @@
 import base64
 import os
 import signal
-import socket
 import subprocess
 from contextlib import contextmanager
 
 import urllib3
-from book_pages import program
+from book_pages import PATIENTLY, program, unused_port
 
 ADVICE = "The tests in WebKit need Debian's webkit2gtk-driver, xvfb and xauth."
 
@@ -17,13 +16,11 @@ ADVICE = "The tests in WebKit need Debian's webkit2gtk-driver, xvfb and xauth."
 def webkit(address):
     """Open a page, and give a function that sends a WebDriver command and returns its value."""
     command = [program(["xvfb-run"], ADVICE), "-a", program(["WebKitWebDriver"], ADVICE)]
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
-    patiently = urllib3.Retry(connect=100, read=0, backoff_factor=0.1, backoff_max=0.2)
+    port = unused_port()
 
     def send(path, body=None):
         method, url = "GET" if body is None else "POST", f"http://127.0.0.1:{port}/{path}"
-        reply = urllib3.request(method, url, json=body, retries=patiently, timeout=90)
+        reply = urllib3.request(method, url, json=body, retries=PATIENTLY, timeout=90)
         assert reply.status == 200, reply.data
         return reply.json()["value"]
 
