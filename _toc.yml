@@ -12,6 +12,7 @@ parts:
     chapters:
       - file: book/indefinite-hessians/newton-downhill
       - file: book/indefinite-hessians/safeguards
+      - file: book/indefinite-hessians/saddles
       - file: book/indefinite-hessians/why-irls-fails
       - file: book/indefinite-hessians/no-maximum
   - caption: Variance functions
