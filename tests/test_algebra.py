@@ -15,6 +15,7 @@ from glmnotes.show.algebra import (
     entry,
     equations,
     expectation,
+    function,
     matrix,
     named,
     over,
@@ -305,6 +306,9 @@ def test_a_label_that_is_more_than_a_name_is_never_proved(label):
 def test_one_name_for_two_things_is_never_proved():
     assert status(derive(plus(x, -named("x", y)), (x - y, "by decree"))) == "not checked"
     assert status(derive(named("b(x)", y) + b(x), (y + b(x), "by decree"))) == "not checked"
+    twice, thrice = function("q", lambda u: 2 * u), function("q", lambda u: 3 * u)
+    assert status(derive(twice(x + y), (twice(x) + twice(y), "linear"))) == "proved"
+    assert status(derive(twice(3 * x), (thrice(2 * x), "by decree"))) == "not checked"
     assert status(derive(named(r"\hat V_i'(\mu)", x), (x, "a name"))) == "proved"
 
 

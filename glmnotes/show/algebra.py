@@ -18,6 +18,7 @@ from .notation import (
     diagonal,
     entry,
     expectation,
+    function,
     matrix,
     meaning,
     named,
@@ -40,7 +41,7 @@ from .tokens import Tokens, is_name, tokens
 
 __all__ = [
     "FalseStep", "UnprovedStep", "assumed", "column", "derive", "diagonal", "entry", "equations",
-    "expectation", "listing", "matrix", "named", "over", "partial", "plus", "prime", "refute",
+    "expectation", "function", "listing", "matrix", "named", "over", "partial", "plus", "prime", "refute",
     "row", "substituted", "times", "trace", "transposed", "value",
 ]  # fmt: skip
 Ranges = Mapping[Any, tuple[Any, Any]]

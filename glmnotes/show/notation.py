@@ -1,7 +1,7 @@
 """Expressions that are typeset as the author wrote them, and still have a value to check."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any
@@ -71,6 +71,27 @@ class named(Written):
 
     def stands_for(self, _: Any, expression: Any) -> Any:
         return expression
+
+
+class _Applied(Written):
+    is_closed = True
+
+    @property
+    def shown(self) -> tuple[Any, ...]:
+        return self.args[0], *self.args[2:]
+
+    def _latex(self, printer: Any) -> str:
+        name, _, *arguments = self.args
+        return f"{name.label}({', '.join(map(printer._print, arguments))})"
+
+    def stands_for(self, _: Any, result: Any, *arguments: Any) -> Any:
+        return result
+
+
+def function(name: str, formula: Callable[..., Any]) -> Callable[..., sp.Expr]:
+    """A name for a function: ``function("q", lambda d: ...)(d + v)`` is typeset as q(d + v)."""
+    label = named(name, sp.Dummy())  # a second function of this name would be another thing
+    return lambda *arguments: _Applied(label, formula(*arguments), *arguments)
 
 
 class plus(Written):

@@ -7,6 +7,17 @@ from scipy import optimize, stats
 
 import glmnotes as gn
 
+ANSWERS = {
+    "ex-density-average": "mu (1 - mu)/m",
+    "ex-density-secant": "ln(1 + mu^2)/2",
+    "ex-density-scaled": "(mu/3)(e^(3t) - 1)",
+    "ex-density-showers": "2 sqrt(mu)/phi",
+}
+EDITS = {
+    "6 * np.arange": "5 * np.arange",
+    "xi = sp.Rational(3, 2)": "xi = sp.Rational(5, 4)",
+    "1.5, 1.9]": "1.2]",
+}
 MEAN = 0.4
 # Each family's cumulant function, dispersion and distribution, at that mean.
 FAMILIES = {
@@ -86,3 +97,15 @@ def test_the_power_moves_the_slope_and_the_spread(rain, power, slope, ratio):
     assert list(fit.coef) == pytest.approx(beta)
     assert beta[1] == pytest.approx(slope, abs=0.005)
     assert np.exp(beta[1] * (30**0.5 - 2**0.5) * power / 2) == pytest.approx(ratio, abs=0.05)
+
+
+def test_ex_density_bounded():
+    mu = np.linspace(0, 1, 1001)
+    assert (2 - 12 * mu + 12 * mu**2).min() == pytest.approx(-1)  # so the dispersion is at most 2
+
+
+def test_ex_density_quine():
+    days = gn.datasets.load("quine").groupby(["Eth", "Age"])["Days"]
+    power = np.polyfit(np.log(days.mean()), np.log(days.var()), 1)[0]
+    assert 1.3 < power < 2.3
+    assert (days.var() > 3 * days.mean()).all()  # far from Poisson, and from constant variance
