@@ -222,7 +222,8 @@ def negative_binomial(theta: float | None = None) -> Family:
 def tweedie(power: float) -> Family:
     """Variance mu**power. Powers from 1 to below 2 allow zeros. The default link is log.
 
-    >>> tweedie(1.5).loglik
+    >>> import glmnotes as gn
+    >>> gn.tweedie(1.5).loglik
     -2*sqrt(mu) - 2*y/sqrt(mu)
     """
     given = rational(power)
@@ -257,7 +258,8 @@ def quasi(variance: Formula, means: Interval | None = None) -> Family:
 
     Examples
     --------
-    >>> quasi(lambda mu: mu**2 * (1 - mu) ** 2).means
+    >>> import glmnotes as gn
+    >>> gn.quasi(lambda mu: mu**2 * (1 - mu) ** 2).means
     (0.0, 1.0)
     """
     ends = None if means is None else (float(means[0]), float(means[1]))
@@ -285,7 +287,9 @@ def from_cumulant(b: Formula, dispersion: float | None = None) -> Family:
     The dispersion is estimated unless it is given. Since b does not fix the density's
     constant, fits report no log-likelihood.
 
-    >>> from_cumulant(lambda theta: sp.log(1 + sp.exp(theta))).variance
+    >>> import glmnotes as gn
+    >>> import sympy as sp
+    >>> gn.from_cumulant(lambda theta: sp.log(1 + sp.exp(theta))).variance
     -mu*(mu - 1)
     """
     if dispersion is not None and not 0 < dispersion < sp.oo:

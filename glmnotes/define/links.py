@@ -131,7 +131,9 @@ def link(g: Formula, inverse: Formula | None = None, means: Interval | None = No
 
     Examples
     --------
-    >>> link(lambda mu: -sp.log(-sp.log(mu))).mean
+    >>> import glmnotes as gn
+    >>> import sympy as sp
+    >>> gn.link(lambda mu: -sp.log(-sp.log(mu))).mean
     exp(-exp(-eta))
     """
     mean = None if inverse is None else applied(inverse, ETA, "inverse")

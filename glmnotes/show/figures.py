@@ -35,6 +35,7 @@ def panels(
 ) -> tuple[Figure, Any]:
     """Return a figure as wide as the page, and its axes; `options` go to ``Figure.subplots``.
 
+    >>> from glmnotes.show.figures import panels
     >>> fig, (left, right) = panels(2, height=2.5, sharey=True)
     """
     height = height or (3.5 if columns == rows == 1 else 0.6 + 2.4 * rows)

@@ -268,6 +268,8 @@ def expectation(*moments: tuple[Any, ...]) -> Expectation:
     any number of independent rows, and ``(Y, mean, covariance)`` a vector. ``E(...)`` is a mean,
     and ``E.variance(...)`` a variance or covariance.
 
+    >>> import sympy as sp
+    >>> from glmnotes.show.algebra import expectation, value
     >>> y, mu = sp.symbols("y mu")
     >>> sp.expand(value(expectation((y, mu, mu, mu))(y**3)))
     mu**3 + 3*mu**2 + mu
