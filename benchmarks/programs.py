@@ -1,4 +1,4 @@
-"""Each program's way from arrays to coefficients and, where it has them, standard errors.
+"""Each program's way from data to coefficients and, where it has them, standard errors.
 
 Every peer keeps its default tolerance. Imports stand inside the functions, so that a new process
 pays only for the program that it times.
@@ -85,3 +85,58 @@ def rustystats(X: np.ndarray, y: np.ndarray, family: str, link: str) -> Answer:
 
 
 PEERS = [statsmodels, glum, scikit_learn, rustystats]
+
+
+# From a data frame with columns y, x, z and factors f0, f1, ... Programs code factors in different
+# ways, so each gives the coefficient of z, which is in no interaction, and its standard error.
+# Each makes all the standard errors.
+
+Pair = tuple[str, str]
+
+
+def _formula(terms: list[str], pairs: list[Pair]) -> str:
+    return "y ~ " + " + ".join([*terms, *(f"{a}:{b}" for a, b in pairs)])
+
+
+def _factors(data: Any) -> list[str]:
+    return [name for name in data.columns if name.startswith("f")]
+
+
+def _terms(data: Any, pairs: list[Pair]) -> tuple[list[str], list[Pair]]:
+    written = {f: f"C({f})" if data[f].dtype.kind == "i" else f for f in _factors(data)}
+    return ["z", "x", *written.values()], [(written[a], written.get(b, b)) for a, b in pairs]
+
+
+def glmnotes_frame(data: Any, pairs: list[Pair], family: str, link: str) -> Answer:
+    import glmnotes as gn
+
+    fit = gn.GLM.from_formula(_formula(*_terms(data, pairs)), data, family, link).fit()
+    return fit.coef["z"], fit.se["z"]
+
+
+def glum_frame(data: Any, pairs: list[Pair], family: str, link: str) -> Answer:
+    from glum import GeneralizedLinearRegressor
+
+    options = {"family": family, "link": link, "alpha": 0, "drop_first": True}
+    y = data["y"].to_numpy()
+    if pairs:
+        options["formula"] = _formula(*_terms(data, pairs))
+    else:  # its quicker way in
+        data = data.drop(columns="y").astype(dict.fromkeys(_factors(data), "category"))
+    model = GeneralizedLinearRegressor(**options).fit(data, None if pairs else y)
+    known = None if family == "gamma" else 1.0
+    se = model.std_errors(data, y, dispersion=known, robust=False, expected_information=True)
+    z = list(model.feature_names_).index("z")
+    return model.coef_[z], se[z + 1] * np.sqrt(1 - len(se) / len(y))
+
+
+def rustystats_frame(data: Any, pairs: list[Pair], family: str, link: str) -> Answer:
+    """It takes a polars frame, which is made before the clock starts."""
+    import rustystats
+
+    terms = {"z": {"type": "linear"}, "x": {"type": "linear"}}
+    terms |= {name: {"type": "categorical"} for name in _factors(data)}
+    interactions = [{a: terms[a], b: terms[b], "include_main": False} for a, b in pairs]
+    fit = rustystats.glm_dict("y", terms, data, interactions, family=family, link=link).fit()
+    z = list(fit.feature_names).index("z")
+    return fit.params[z], fit.bse()[z]

@@ -1,7 +1,9 @@
 """Time glmnotes beside its peers in one run, and check that the answers agree.
 
-Usage: python benchmarks/speed.py [large] [unfriendly] [small] [other] [memory] [startup] [scale]
-Each ratio is the peer's time over ours, so above 1 glmnotes is faster.
+Usage: python benchmarks/speed.py [--cpu] [SECTION ...]
+The sections are large, unfriendly, dummies, frames, small, other, memory, startup and scale.
+Each ratio is the peer's time over ours, so above 1 glmnotes is faster. On a busy machine, --cpu
+compares processor time in place of elapsed time.
 """
 
 import subprocess
@@ -9,14 +11,17 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 import programs
 from scipy import special
 
+CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
 MAIN = [("binomial", "logit"), ("poisson", "log"), ("gamma", "log")]
 MEANS = {
     "logit": special.expit,
@@ -30,24 +35,55 @@ MEANS = {
 }
 
 
-def simulate(n: int, p: int, family: str, link: str, kind: str = "plain") -> tuple[Any, Any]:
+UNFRIENDLY = (
+    "correlated",
+    "rare dummies",
+    "rare events",
+    "skewed columns",
+    "sorted by x",
+    "sorted by y",
+    "Fortran order",
+)
+COMBINED = tuple(kind for kind in UNFRIENDLY if kind not in ("rare events", "sorted by y"))
+
+
+@dataclass
+class Result:
+    """A line of the report, and the ratio to the fastest peer."""
+
+    text: str
+    ratio: float
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def simulate(n: int, p: int, family: str, link: str, *kinds: str) -> tuple[Any, Any]:
     rng = np.random.default_rng([n, p, 2])
     X = rng.standard_normal((n, p))
-    if kind == "correlated":
+    if "correlated" in kinds:
         X = 3 + X * np.sqrt(0.05) + rng.standard_normal((n, 1)) * np.sqrt(0.95)
-    if kind == "rare dummies":
+    if "skewed columns" in kinds:
+        X = np.exp(X)
+    if "rare dummies" in kinds:
         X[:, -5:] = rng.random((n, 5)) < np.geomspace(5e-5, 1e-2, 5)
-    if kind == "factors":  # of 11 levels each, the kth with a frequency of about 1 / k
+    if "factors" in kinds:  # of 11 levels each, the kth with a frequency of about 1 / k
         shares = 1 / np.arange(1, 12)
         levels = rng.choice(11, (n, p // 10), p=shares / shares.sum())
         X[:, p % 10 :] = np.eye(11)[levels, 1:].reshape(n, -1)
-    if kind == "skewed columns":
-        X = np.exp(X)
     X[:, 0] = 1
     eta = X @ rng.normal(size=p)
-    mu = MEANS[link](0.8 * (eta - eta.mean()) / eta.std() - 6 * (kind == "rare events"))
+    eta = 0.8 * (eta - eta.mean()) / eta.std()
+    y = responses(rng, MEANS[link](eta - 6 * ("rare events" in kinds)), family)
+    if "sorted by x" in kinds or "sorted by y" in kinds:
+        order = np.argsort(y if "sorted by y" in kinds else X[:, 1], kind="stable")
+        X, y = X[order], y[order]
+    return (np.asfortranarray(X) if "Fortran order" in kinds else X), y
+
+
+def responses(rng: np.random.Generator, mu: Any, family: str) -> Any:
     draw = {
-        "binomial": lambda: rng.random(n) < mu,
+        "binomial": lambda: rng.random(len(mu)) < mu,
         "poisson": lambda: rng.poisson(mu),
         "gamma": lambda: rng.gamma(2, mu / 2),
         "gaussian": lambda: rng.normal(mu, 0.1 * mu.mean()),
@@ -55,26 +91,82 @@ def simulate(n: int, p: int, family: str, link: str, kind: str = "plain") -> tup
         "negative_binomial": lambda: rng.poisson(rng.gamma(1.5, mu / 1.5)),
         "tweedie": lambda: rng.gamma(rng.poisson(2 * mu**0.5), mu**0.5 / 2),
     }
-    y = draw[family]().astype(float)
-    if kind.startswith("sorted"):
-        order = np.argsort(y if kind == "sorted by y" else X[:, 1], kind="stable")
-        X, y = X[order], y[order]
-    return (np.asfortranarray(X) if kind == "Fortran order" else X), y
+    return draw[family]().astype(float)
 
 
-def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
+@dataclass
+class Table:
+    """A data frame with factors of so many levels, and the interactions to fit."""
+
+    n: int
+    levels: list[int]
+    dtype: str
+    model: tuple[str, str]
+    pairs: tuple[tuple[str, str], ...] = ()
+    balanced: bool = True
+    accident: str = ""
+
+    def simulate(self) -> Any:
+        import pandas as pd
+
+        rng = np.random.default_rng([self.n, *self.levels])
+        data = pd.DataFrame(rng.standard_normal((self.n, 2)), columns=["x", "z"])
+        codes = []
+        for count in self.levels:  # if not balanced, the kth level has a frequency of about 1 / k
+            shares = np.ones(count) if self.balanced else 1 / np.arange(1, count + 1)
+            codes.append(rng.choice(count, self.n, p=shares / shares.sum()))
+        if self.accident == "an empty cell":
+            codes[1][(codes[0] == 2) & (codes[1] == 2)] = 1
+        if self.accident == "nested factors":
+            codes[1] = codes[0] % self.levels[1]
+        effects = [rng.normal(size=count)[c] for count, c in zip(self.levels, codes, strict=True)]
+        eta = 0.3 * data.x - 0.2 * data.z + 0.5 * sum(effects) / np.sqrt(len(effects))
+        data["y"] = responses(rng, MEANS[self.model[1]](eta.to_numpy()), self.model[0])
+        if self.accident == "levels with only zeros":
+            data.loc[codes[0] >= self.levels[0] - 3, "y"] = 0
+        for k, (count, c) in enumerate(zip(self.levels, codes, strict=True)):
+            names = np.array([f"level {j:03}" for j in range(count)], dtype=object)
+            data[f"f{k}"] = c if self.dtype == "int" else pd.Series(names[c], dtype=self.dtype)
+        return data
+
+    def __str__(self) -> str:
+        notes = [self.dtype, "balanced" if self.balanced else "unbalanced"]
+        notes += [*map(":".join, self.pairs), *filter(None, [self.accident])]
+        return f"{' '.join(self.model)} {self.n:,} rows, levels {self.levels} ({', '.join(notes)})"
+
+
+LOGISTIC, POISSON, GAMMA = MAIN
+TABLES = [
+    Table(100_000, [2], "category", LOGISTIC),
+    Table(100_000, [3, 4], "str", GAMMA),
+    Table(1_000_000, [5], "object", POISSON),
+    Table(200_000, [2, 3, 3, 4, 4, 5, 5, 6], "object", LOGISTIC),
+    Table(100_000, [4, 5, 6, 8, 10, 12, 15, 20, 25, 30], "category", POISSON, balanced=False),
+    Table(300_000, [30, 20, 12], "int", GAMMA, balanced=False),
+    Table(100_000, [210, 4], "str", LOGISTIC),
+    Table(100_000, [500], "category", POISSON, balanced=False),
+    Table(200_000, [12, 8, 5], "category", POISSON, (("f0", "f1"),)),
+    Table(100_000, [40, 6], "str", LOGISTIC, (("f0", "x"),), balanced=False),
+    Table(100_000, [10, 6, 4], "int", GAMMA, (("f0", "f1"), ("f2", "x"))),
+    Table(100_000, [10, 8], "category", POISSON, (("f0", "f1"),), accident="an empty cell"),
+    Table(100_000, [120, 10], "category", LOGISTIC, accident="nested factors"),
+    Table(100_000, [200, 5], "category", POISSON, (), False, "levels with only zeros"),
+]
+
+
+def best_time(work: Callable[[], Any], clock: Callable[[], float] = CLOCK) -> tuple[float, Any]:
     """The least of at least 3 runs in about half a second; of one run, if that takes over 2 s."""
     times: list[float] = []
-    time.sleep(0.2)  # let the last program's threads go idle
+    time.sleep(0.1)  # let the last program's threads go idle
     while sum(times) < 0.5 or len(times) < 3 and min(times) < 2:
         with warnings.catch_warnings(action="ignore"):
-            start = time.perf_counter()
+            start = clock()
             answer = work()
-            times.append(time.perf_counter() - start)
+            times.append(clock() - start)
     return min(times), answer
 
 
-def race(label: str, X: Any, y: Any, model: tuple[str, str], peers: Any, **extras: Any) -> str:
+def race(label: str, X: Any, y: Any, model: tuple[str, str], peers: Any, **extras: Any) -> Result:
     ours, (coef, se) = best_time(partial(programs.glmnotes, X, y, *model, **extras))
     ratios, gaps = {}, [0.0]
     for peer in peers:
@@ -87,43 +179,76 @@ def race(label: str, X: Any, y: Any, model: tuple[str, str], peers: Any, **extra
             label += f" ({short} stops {gaps[-1]:.2g} s.e. short)"
         elif their_se is not None and not np.allclose(their_se, se, rtol=0.01):
             label += f" (ERRORS DIFFER from those of {peer.__name__})"
-    each = ", ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
     size = f"{X.shape[0]:,} x {X.shape[1]}"
-    summary = f"{min(ratios.values()):.1f}x [{each}]; ours {ours * 1e3:.3g} ms"
-    return f"{' '.join(model)} {size} {label}: {summary}; gap {max(gaps):.0e} s.e."
+    return result(f"{' '.join(model)} {size} {label}", ours, ratios, max(gaps))
 
 
-def large() -> Iterator[str]:
+def result(label: str, ours: float, ratios: dict[str, float], gap: float) -> Result:
+    each = ", ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
+    least = min(ratios.values())
+    summary = f"{least:.1f}x [{each}]; ours {ours * 1e3:.3g} ms; gap {gap:.0e} s.e."
+    return Result(f"{label}: {summary}", least)
+
+
+def large() -> Iterator[Result]:
     for n, p in [(1_000_000, 10), (1_000_000, 20), (200_000, 50), (100_000, 100), (50_000, 200)]:
+        peers = programs.PEERS if p == 10 else programs.PEERS[1:]  # statsmodels is never fastest
         for model in MAIN:
-            yield race("", *simulate(n, p, *model), model, programs.PEERS)
+            yield race("", *simulate(n, p, *model), model, peers)
 
 
-def unfriendly() -> Iterator[str]:
-    kinds = (
-        "correlated",
-        "rare dummies",
-        "rare events",
-        "skewed columns",
-        "sorted by x",
-        "sorted by y",
-        "Fortran order",
-    )
-    for kind in kinds:
-        for model in MAIN[: 2 if kind == "rare events" else 3]:  # statsmodels is never the fastest
+def unfriendly() -> Iterator[Result]:
+    for kind in UNFRIENDLY:
+        for model in MAIN[: 2 if kind == "rare events" else 3]:
             yield race(kind, *simulate(500_000, 20, *model, kind), model, programs.PEERS[1:])
+    for kinds in (COMBINED, (*COMBINED, "rare events")):
+        label = f"{len(kinds)} of those together"
+        yield race(label, *simulate(500_000, 20, *LOGISTIC, *kinds), LOGISTIC, programs.PEERS[1:])
+
+
+def dummies() -> Iterator[Result]:
+    """Dense arrays that the caller has already filled with the dummies of factors."""
     for n, p in [(500_000, 23), (100_000, 103)]:
         for model in MAIN:
-            yield race("factors", *simulate(n, p, *model, "factors"), model, programs.PEERS[1:])
+            yield race("", *simulate(n, p, *model, "factors"), model, programs.PEERS[1:])
 
 
-def small() -> Iterator[str]:
+def frames() -> Iterator[Result | str]:
+    """From a data frame with factors to standard errors, by each program's own interface."""
+    import polars
+
+    for table in TABLES:
+        data, label = table.simulate(), str(table)
+        in_polars = polars.DataFrame({name: data[name].tolist() for name in data})
+        if table.dtype == "category":
+            in_polars = in_polars.cast({polars.String: polars.Categorical})
+        arguments = list(table.pairs), *table.model
+        ours, (coef, se) = best_time(partial(programs.glmnotes_frame, data, *arguments))
+        ratios, gaps = {}, []
+        for peer, given in [(programs.glum_frame, data), (programs.rustystats_frame, in_polars)]:
+            name = peer.__name__.removesuffix("_frame")
+            try:
+                seconds, (theirs, their_se) = best_time(partial(peer, given, *arguments))
+            except Exception as error:  # aliased columns stop both, each with errors of its own
+                label += f" ({name} raises {type(error).__name__})"
+                continue
+            ratios[name] = seconds / ours
+            gaps.append(abs(theirs - coef) / se)
+            if not np.isclose(their_se, se, rtol=0.01):
+                label += f" (ERRORS DIFFER from those of {name})"
+        if ratios:
+            yield result(label, ours, ratios, max(gaps))
+        else:
+            yield f"{label}: ours {ours * 1e3:.3g} ms"
+
+
+def small() -> Iterator[Result]:
     for n, p in [(10_000, 10), (100, 3)]:
         for model in MAIN:
             yield race("", *simulate(n, p, *model), model, programs.PEERS)
 
 
-def other() -> Iterator[str]:
+def other() -> Iterator[Result | str]:
     import pandas as pd
     import statsmodels.api as sm
 
@@ -167,33 +292,51 @@ def in_new_process(code: str) -> str:
 
 def memory() -> Iterator[str]:
     """The rise in peak resident memory during a fit, as Linux reports it."""
-    for program in [programs.glmnotes, *programs.PEERS] if sys.platform == "linux" else []:
+    if sys.platform != "linux":
+        return
+    for program in [programs.glmnotes, *programs.PEERS]:
         shares = [
             in_new_process(f"import speed; speed.peak({program.__name__!r}, {model})").strip()
             for model in MAIN
         ]
         yield f"{program.__name__}, 1,000,000 x 20: {', '.join(shares)} times the size of X"
+    share = in_new_process("import speed; speed.peak_of_frame()").strip()
+    yield f"glmnotes, a frame of 1,000,000 rows and 500 levels: {share} times the size of a dense X"
 
 
-def peak(name: str, model: tuple[str, str]) -> None:
+def rise_in_memory(work: Callable[[], Any]) -> int:
     def kilobytes(field: str) -> int:
         return int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
 
-    getattr(programs, name)(*simulate(20_000, 5, *model), *model)  # imports are not the fit's
-    X, y = simulate(1_000_000, 20, *model)
     Path("/proc/self/clear_refs").write_text("5")  # forget this process's earlier peak
     before = kilobytes("VmRSS:")
-    getattr(programs, name)(X, y, *model)
-    print(f"{(kilobytes('VmHWM:') - before) * 1024 / X.nbytes:.2f}")
+    work()
+    return (kilobytes("VmHWM:") - before) * 1024
+
+
+def peak(name: str, model: tuple[str, str]) -> None:
+    program = getattr(programs, name)
+    program(*simulate(20_000, 5, *model), *model)  # imports are not the fit's
+    X, y = simulate(1_000_000, 20, *model)
+    print(f"{rise_in_memory(partial(program, X, y, *model)) / X.nbytes:.2f}")
+
+
+def peak_of_frame() -> None:
+    programs.glmnotes_frame(Table(20_000, [5], "str", POISSON).simulate(), [], *POISSON)
+    data = Table(1_000_000, [500], "str", POISSON, balanced=False).simulate()
+    rise = rise_in_memory(partial(programs.glmnotes_frame, data, [], *POISSON))
+    print(f"{rise / (1_000_000 * 502 * 8):.3f}")
 
 
 def startup() -> Iterator[str]:
     data = "import programs, numpy as np; x = np.arange(100.0); X = np.c_[x**0, x, np.sin(x)]"
     for model in MAIN:
         y = "x % 2" if model[0] == "binomial" else "1 + x % 3"
+        codes = (
+            f"{data}; programs.{name}(X, {y}, *{model})" for name in ("glmnotes", "statsmodels")
+        )
         ours, theirs = (
-            best_time(partial(in_new_process, f"{data}; programs.{name}(X, {y}, *{model})"))[0]
-            for name in ("glmnotes", "statsmodels")
+            best_time(partial(in_new_process, code), time.perf_counter)[0] for code in codes
         )
         yield f"{' '.join(model)}, import and first fit: {theirs / ours:.1f}x; ours {ours:.2f} s"
 
@@ -217,8 +360,18 @@ def scale() -> Iterator[str]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sections = {f.__name__: f for f in (large, unfriendly, small, other, memory, startup, scale)}
-    for name in sys.argv[1:] or sections:
+    every = (large, unfriendly, dummies, frames, small, other, memory, startup, scale)
+    sections = {section.__name__: section for section in every}
+    ratios: dict[str, list[float]] = {}
+    for name in [word for word in sys.argv[1:] if word != "--cpu"] or sections:
         print(f"\n{name}")
         for line in sections[name]():
             print(f"  {line}", flush=True)
+            if isinstance(line, Result):
+                ratios.setdefault(name, []).append(line.ratio)
+    if {"large", "unfriendly"} <= ratios.keys():
+        ratios["large and unfriendly"] = ratios["large"] + ratios["unfriendly"]
+    for name, found in ratios.items():
+        mean = f"geometric mean {geometric_mean(found):.1f}x"
+        print(f"\n{name}: {mean}, least {min(found):.1f}x, in {len(found)} cases", end="")
+    print()
