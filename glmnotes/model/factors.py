@@ -13,7 +13,6 @@ Each takes a time in proportion to the number of rows, however many levels there
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import accumulate, combinations, combinations_with_replacement, pairwise
 from math import prod
 from typing import Any
@@ -46,7 +45,7 @@ class Effect:
     """
 
     factors: tuple[Codes, ...]
-    contrasts: tuple[Any, ...]
+    contrasts: tuple[Array, ...]
     number: Array | None
     columns: Array
 
@@ -176,26 +175,38 @@ def design_of(effects: Sequence[Effect], shape: tuple[int, int]) -> Design:
     for j, effect in enumerate(numeric):
         numbers[:, j] = effect.number
 
-    indicators, codings = [], []
+    indicators = []
+    entries = []  # of C, as rows, columns and values
+    size = 0  # the number of columns of Z so far
     crossed: dict[tuple[Codes, ...], Array] = {}
     for factors, group in _grouped([effect for effect in effects if effect not in numeric]):
         if factors not in crossed:
             crossed[factors] = _crossed(factors, n)
         indicators.append(Indicators(crossed[factors], _cells(factors), group[0].number))
-        codings.append(sum(_coding(effect, factors, p) for effect in group))
-    codings += [_coding(effect, (), p) for effect in numeric]
-    return Factored(indicators, numbers, sparse.vstack(codings, format="csr"))
+        entries += [_coding(effect, factors, first_row=size) for effect in group]
+        size += _cells(factors)
+    for effect in numeric:
+        entries.append(_coding(effect, (), first_row=size))
+        size += 1
+    rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+    return Factored(indicators, numbers, sparse.csr_array((values, (rows, columns)), (size, p)))
 
 
 def _as_array(effects: Sequence[Effect], shape: tuple[int, int]) -> Array:
     X = np.empty(shape, order="F")
     for effect in effects:
-        Xt = np.ones((1, shape[0])) if effect.number is None else effect.number[None, :]
-        for factor, contrasts in zip(effect.factors, effect.contrasts, strict=True):
-            coded = contrasts[factor.of_rows].T
-            Xt = (coded[:, None, :] * Xt).reshape(len(coded) * len(Xt), shape[0])
-        X[:, effect.columns] = Xt.T
+        number = np.ones(shape[0]) if effect.number is None else effect.number
+        X[:, effect.columns] = _products(effect, [f.of_rows for f in effect.factors], number)
     return X
+
+
+def _products(effect: Effect, levels: Sequence[Array], number: Array) -> Array:
+    """An effect's entries of X, for rows with these levels of its factors and these numbers."""
+    products = number[:, None]
+    for contrasts, level in zip(effect.contrasts, levels, strict=True):
+        shape = len(number), contrasts.shape[1] * products.shape[1]
+        products = (contrasts[level][:, :, None] * products[:, None, :]).reshape(shape)
+    return products
 
 
 def _cells(factors: Sequence[Codes]) -> int:
@@ -205,6 +216,8 @@ def _cells(factors: Sequence[Codes]) -> int:
 
 def _crossed(factors: Sequence[Codes], n: int) -> Array:
     """The cell of each row, with the last factor changing fastest."""
+    if len(factors) == 1:
+        return factors[0].of_rows
     cell = np.zeros(n, dtype=np.intp)
     for factor in factors:
         cell *= factor.count
@@ -227,18 +240,11 @@ def _grouped(effects: Sequence[Effect]) -> list[tuple[tuple[Codes, ...], list[Ef
     return groups
 
 
-def _coding(effect: Effect, factors: tuple[Codes, ...], p: int) -> Any:
-    """An effect's entries of X, with a row for each cell of a crossing that has its factors."""
-    own = reduce(
-        lambda faster, slower: sparse.kron(sparse.csr_array(slower), faster, format="csr"),
-        effect.contrasts,
-        sparse.csr_array([[1.0]]),
-    )
-    placed = sparse.csr_array(
-        (own.data, effect.columns[own.indices], own.indptr), shape=(own.shape[0], p)
-    )
-    # Each factor's level in each cell of the crossing, and from those the effect's own cell.
+def _coding(effect: Effect, factors: tuple[Codes, ...], first_row: int) -> tuple[Array, ...]:
+    """An effect's entries of C that are not zero. Its rows are the cells of these factors."""
     cells = _cells(factors)
     levels = np.indices([factor.count for factor in factors]).reshape(len(factors), cells)
-    in_cells = [Codes(levels[factors.index(f)], f.count) for f in reversed(effect.factors)]
-    return placed[_crossed(in_cells, cells)]
+    own_levels = [levels[factors.index(factor)] for factor in effect.factors]
+    table = _products(effect, own_levels, np.ones(cells))
+    rows, columns = np.nonzero(table != 0)
+    return first_row + rows, effect.columns[columns], table[rows, columns]
