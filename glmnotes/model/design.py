@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -59,6 +59,10 @@ class Design(ABC):
     def in_blocks(self, work: Callable[[Array, slice], T]) -> list[T]:
         """Call `work(block, rows)` on dense blocks of rows, so that X is never dense as a whole."""
         return over_blocks(lambda rows: work(self.dense(rows), rows), self.shape)
+
+    def in_stored_blocks(self, work: Callable[[Any, slice], Result]) -> list[Result]:
+        """The same for work that needs only `@` and `abs`, so that a block may be sparse."""
+        return self.in_blocks(work)
 
     def transformed(self, basis: Array) -> "Dense":
         """The design XB, for new coordinates γ with β = Bγ. It is dense."""

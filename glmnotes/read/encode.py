@@ -50,7 +50,7 @@ class Factor:
     def names(self, full: bool) -> list[str]:
         if self.is_boolean:  # the column for True is the variable itself
             return [f"{self.label}[False]", self.label] if full else [self.label]
-        levels = list(self.levels)
+        levels = self.levels.tolist()
         form = self.contrasts.get_factor_format(levels, reduced_rank=not full)
         fields = self.contrasts.get_coding_column_names(levels, reduced_rank=not full)
         return [form.format(name=self.label, field=field) for field in fields]
@@ -58,7 +58,7 @@ class Factor:
     def coding(self, full: bool) -> Array:
         """The value of each column at each level, with a row for each level."""
         try:
-            coding = self.contrasts.get_coding_matrix(list(self.levels), reduced_rank=not full)
+            coding = self.contrasts.get_coding_matrix(self.levels.tolist(), reduced_rank=not full)
         except ValueError as error:
             raise ValueError(
                 f"The contrasts of {self.label} do not suit its levels. {error}"

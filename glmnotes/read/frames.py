@@ -3,7 +3,7 @@
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
@@ -46,6 +46,8 @@ def plain(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     if column.dtype.name in ("float64", "int64", "bool", "category"):
+        return column
+    if len(column) and isinstance(column.iloc[0], str):  # which saves a pass over a column of text
         return column
     kind = pd.api.types.infer_dtype(column)
     if kind == "boolean":
@@ -99,8 +101,9 @@ def refuse_dates(column: pd.Series, name: str) -> None:
 def check_text(column: pd.Series, levels: Iterable[Any], name: str) -> None:
     """Refuse numbers that were read as text, and warn of a level that is spelt in two ways."""
     texts = {str(level): level for level in levels}
-    if (odd := _spoilt_number(texts)) is not None:
-        row = column.index[column.isin([odd]).argmax()]
+    if spoilt := _spoilt_numbers(texts):
+        first = column.isin([texts[text] for text in spoilt]).argmax()
+        row, odd = column.index[first], column.iloc[first]
         quoted = name if name.isidentifier() else f"`{name}`"
         raise ValueError(
             f"{name} looks numeric but is text, as in row {row}: {odd!r}. Convert it with "
@@ -112,22 +115,21 @@ def check_text(column: pd.Series, levels: Iterable[Any], name: str) -> None:
         warnings.warn(f"{name} has separate levels {listed(twins)}.", stacklevel=5)
 
 
-def _spoilt_number(levels: Mapping[str, Any]) -> Any:
-    """If these levels were meant as numbers, the first that kept them from being read as such.
+def _spoilt_numbers(levels: Collection[str]) -> list[str]:
+    """If these levels were meant as numbers, those that kept them from being read as such.
 
     Whole numbers alone, such as postcodes, are a factor, as they are in R.
     """
     if all(text.removeprefix("-").isdigit() for text in levels):
-        return None
+        return []
     words = [text for text in levels if not _is_number(_without_ornaments(text))]
     numbers = len(levels) - len(words)
     many = numbers > FEW_LEVELS and numbers > NEARLY_ALL * len(levels)
     with_commas = not words and any("," in text for text in levels)
     marked_missing = numbers > 0 and any(map(_marks_missing, words))
     if not (many or with_commas or marked_missing):
-        return None
-    spoilt = words or [text for text in levels if not _is_number(text)] or list(levels)
-    return levels[spoilt[0]]
+        return []
+    return words or [text for text in levels if not _is_number(text)] or list(levels)
 
 
 def _is_number(text: str) -> bool:

@@ -12,7 +12,7 @@ from .encode import Factor, Numbers, contrasts_from
 from .expressions import Expression
 from .frames import check_text, never_seen, refuse_dates
 from .functions import AsFactor
-from .inputs import floats
+from .inputs import MOST_COLUMNS, floats
 
 MISSING = -1  # pandas' code for no level
 
@@ -105,7 +105,7 @@ def check_levels(expression: Expression, value: Any, coded: Measured | Coded) ->
     is_text = expression.is_column and value.dtype.kind in "OU" and value.dtype.name != "category"
     if is_text and isinstance(coded, Coded):
         (name,) = expression.columns.values()
-        check_text(value, coded.variable.levels[pd.unique(coded.codes[~coded.missing])], name)
+        check_text(value, coded.variable.levels.tolist(), name)
 
 
 def _factorize(
@@ -115,8 +115,11 @@ def _factorize(
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, levels = values.cat.codes.to_numpy(np.intp), values.cat.categories
     else:
-        try:
-            codes, levels = pd.factorize(values, sort=True)
+        in_python = getattr(values.dtype, "storage", "") == "python"
+        try:  # text that Python holds is quicker as a plain array, and any column with a hint
+            stored = np.asarray(values) if in_python or isinstance(values.dtype, np.dtype) else values
+            codes, found = pd.factorize(stored, sort=True, size_hint=MOST_COLUMNS)
+            levels = pd.Index(found, tupleize_cols=False)
         except TypeError as error:
             raise ValueError(f"{expression.label} cannot be a factor: {error}.") from None
     # Whole numbers pass through a function as floats. Their levels are written as whole again.

@@ -22,7 +22,7 @@ def moves(X: Design, directions: Array) -> Array:
         rounding = ALIASED * (abs(block) @ abs(directions))
         return np.asarray((abs(block @ directions) > rounding).any(axis=1))
 
-    return np.concatenate(X.in_blocks(changed))
+    return np.concatenate(X.in_stored_blocks(changed))
 
 
 def null_space(X: Design) -> Array:
