@@ -5,12 +5,14 @@ of the score from the rows' own scores (Huber, 1967, Fifth Berkeley Symposium 1,
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..define.symbols import Array, choose
 from ..model.design import Dense, Design
+from ..model.factors import Factored
 from ..search.maximum import Maximum
 
 # A row whose leverage is this near to 1 is fitted exactly, and its residual is rounding error.
@@ -69,10 +71,26 @@ class Covariance:
         variances = abs(self._variances(combinations, self.matrix))  # zero can round to either side
         return np.where(self._unmeasured(combinations), np.nan, np.sqrt(variances))
 
+    def errors_of_coefficients(self) -> Array:
+        """The same for each coefficient, with no product of large matrices if it needs none."""
+        if self._columns is None or len(self.exact_rows):
+            return self.errors(Dense(np.eye(len(self.basis))))
+        return np.asarray(np.sqrt(self.basis @ abs(self.matrix.diagonal())))
+
+    @cached_property
+    def _columns(self) -> Array | None:
+        """The columns of X that the search used, if it used them as they are."""
+        is_one = self.basis == 1
+        if is_one.any(axis=0).all() and np.count_nonzero(self.basis) == self.basis.shape[1]:
+            return np.asarray(np.nonzero(is_one.T)[1])
+        return None
+
     def _variances(self, combinations: Design, matrix: Array) -> Array:
-        if np.isin(self.basis, (0, 1)).all():  # the search used the columns of X as they are
-            return combinations.quadratic_forms(self.basis @ matrix @ self.basis.T)
-        return combinations.transformed(self.basis).quadratic_forms(matrix)
+        if self._columns is None:
+            return combinations.transformed(self.basis).quadratic_forms(matrix)
+        padded = np.zeros((len(self.basis),) * 2)
+        padded[np.ix_(self._columns, self._columns)] = matrix
+        return combinations.quadratic_forms(padded)
 
     def _unmeasured(self, combinations: Design) -> Array:
         """Which of these combinations are correlated with the fit to a row of leverage 1?"""
@@ -152,6 +170,8 @@ def _clustered_meat(X: Design, scores: Array, clusters: Array) -> Array:
 
     It takes the rows in order of cluster, a block at a time, so that X is never dense as a whole.
     """
+    if isinstance(X, Factored):
+        return X.gram_of_sums(scores, clusters)
     n, p = X.shape
     order, block_rows = np.argsort(clusters, kind="stable"), BLOCK_ENTRIES // max(p, 1)
     meat = np.zeros((p, p))

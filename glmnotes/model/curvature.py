@@ -60,6 +60,8 @@ class Curvature:
     def inverse(self) -> Array:
         """B⁻¹, with any zero eigenvalue taken as tiny and positive."""
         root = self.root()
+        if self.positive:
+            return root @ root.T  # NumPy sees the symmetry, and does half the arithmetic
         return root * np.where(np.less(self.signs, 0), -1, 1) @ root.T
 
     def root(self) -> Array:

@@ -60,7 +60,7 @@ class Design(ABC):
         """Call `work(block, rows)` on dense blocks of rows, so that X is never dense as a whole."""
         return over_blocks(lambda rows: work(self.dense(rows), rows), self.shape)
 
-    def in_stored_blocks(self, work: Callable[[Any, slice], Result]) -> list[Result]:
+    def in_stored_blocks(self, work: Callable[[Any, slice], T]) -> list[T]:
         """The same for work that needs only `@` and `abs`, so that a block may be sparse."""
         return self.in_blocks(work)
 

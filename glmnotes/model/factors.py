@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..define.symbols import Array
+from ..define.symbols import Array, T
 from .blocks import ALL, SMALL, over_blocks
-from .design import Dense, Design, Result, Selection
+from .design import Dense, Design, Selection
 
 # ZᵀWZ takes a pass over the rows for each pair of factors. So small factors are crossed into one,
 # of up to this many cells: a table of 200 by 200 sums still stays in the cache.
@@ -140,6 +140,11 @@ class Factored(Design):
             forms += 2 * a.times(b.times(A[at_a, at_b].take(a.pairs(b))))
         return forms
 
+    def gram_of_sums(self, v: Array, groups: Array) -> Array:
+        """SᵀS, where S has a row for each group: the sum of v x over the rows of X in it."""
+        S = sparse.csr_array((v, (groups, np.arange(len(v))))) @ self.sparse()
+        return np.asarray((S.T @ S).toarray())
+
     def rows(self, keep: Selection) -> "Factored":
         # Parts that share their codes go on sharing them.
         codes = {id(part.codes): part.codes[keep] for part in self.indicators}
@@ -155,7 +160,7 @@ class Factored(Design):
     def dense(self, rows: Selection = ALL) -> Array:
         return np.asarray(self.rows(rows).sparse().toarray())
 
-    def in_stored_blocks(self, work: Callable[[Any, slice], Result]) -> list[Result]:
+    def in_stored_blocks(self, work: Callable[[Any, slice], T]) -> list[T]:
         shape = self.shape[0], len(self.indicators) + self.numbers.shape[1]
         return over_blocks(lambda rows: work(self.rows(rows).sparse(), rows), shape)
 

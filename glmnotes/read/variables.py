@@ -117,7 +117,9 @@ def _factorize(
     else:
         in_python = getattr(values.dtype, "storage", "") == "python"
         try:  # text that Python holds is quicker as a plain array, and any column with a hint
-            stored = np.asarray(values) if in_python or isinstance(values.dtype, np.dtype) else values
+            stored = (
+                np.asarray(values) if in_python or isinstance(values.dtype, np.dtype) else values
+            )
             codes, found = pd.factorize(stored, sort=True, size_hint=MOST_COLUMNS)
             levels = pd.Index(found, tupleize_cols=False)
         except TypeError as error:

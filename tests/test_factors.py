@@ -1,0 +1,96 @@
+"""Factors kept as level codes give what their dense columns give, and are never made dense."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import glmnotes as gn
+from glmnotes.model.design import Dense
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def table(n, levels, seed=0):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(n, 2)), columns=["x", "z"])
+    for name, count in zip("abc", levels, strict=False):
+        shares = 1 / np.sqrt(np.arange(1, count + 1))
+        data[name] = pd.Categorical(rng.choice(count, n, p=shares / shares.sum()))
+    data["y"] = rng.poisson(np.exp(0.3 * data.x + np.sin(data.a.cat.codes.astype(float)) / 2))
+    return data.assign(school=rng.integers(50, size=n), w=rng.integers(0, 4, n))
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        *("a + b + c", "0 + a", "x + a * b + c", "a * x + b:z + c:x", "c * b * x", "0 + a:x:z"),
+        *("C(a, Sum) + C(b, Poly):c + x", "b * poly(x, 2) + I(z > 0):c"),
+    ],
+)
+def test_every_product_is_that_of_the_dense_array(terms):
+    data = table(12_000, [25, 4, 3])
+    X = gn.GLM.from_formula(f"y ~ {terms}", data).design
+    rng, dense = np.random.default_rng(1), Dense(X.dense())
+    assert not isinstance(X, Dense)
+    rows, columns = rng.random(X.shape[0]) < 0.3, rng.random(X.shape[1]) < 0.7
+    for got, want in [
+        (X, dense),
+        (X.rows(rows).columns(columns), dense.rows(rows).columns(columns)),
+    ]:
+        n, p = want.shape
+        v, M, usual = rng.normal(size=n), rng.normal(size=(p, p)), want.dense()[0]
+        np.testing.assert_allclose(got @ M[0], want @ M[0], atol=1e-9)
+        np.testing.assert_allclose(got @ M[:, :2], want @ M[:, :2], atol=1e-9)
+        np.testing.assert_allclose(got.T @ v, want.T @ v, atol=1e-9)
+        np.testing.assert_allclose(got.gram(v), want.gram(v), atol=1e-9)
+        np.testing.assert_allclose(got.quadratic_forms(M), want.quadratic_forms(M), atol=1e-9)
+        assert np.array_equal(got.counts_unlike(usual), want.counts_unlike(usual))
+
+
+def with_accident(data, accident):
+    if accident == "an empty cell":
+        return data[(data.a != 2) | (data.b != 1)]
+    if accident == "nested factors":
+        return data.assign(c=pd.Categorical(data.a.cat.codes % 3))
+    if accident.startswith("only zeros"):
+        return data.assign(y=data.y.where(data.a != (0 if "baseline" in accident else 7), 0))
+    return data
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+@pytest.mark.parametrize(
+    "accident", ["none", "an empty cell", "nested factors", "only zeros", "only zeros at baseline"]
+)
+def test_a_fit_is_that_of_the_dense_array(accident, family):
+    data = with_accident(table(15_000, [10, 3, 3]), accident)
+    y = data.y if family == "poisson" else data.y > 0
+    coded = gn.GLM.from_formula("y ~ x + a * b + c", data.assign(y=y), family, weights="w").fit()
+    X = pd.DataFrame(coded.model.X, data.index, coded.model.names)
+    dense = gn.GLM(X, y, family, weights=data.w).fit()
+    assert (coded.verdict == "infinite") == ("zeros" in accident) and coded.verdict == dense.verdict
+    assert coded.aliased == dense.aliased
+    assert bool(coded.aliased) == (accident in ("an empty cell", "nested factors"))
+    for result in (
+        lambda fit, new: fit.coef,
+        lambda fit, new: fit.se,
+        lambda fit, new: fit.leverage,
+        lambda fit, new: fit.standard_errors("HC3"),
+        lambda fit, new: fit.standard_errors(cluster=data.school),
+        lambda fit, new: fit.predict(new, level=0.9),
+    ):
+        np.testing.assert_allclose(result(coded, data), result(dense, X), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("accident", ["none", "nested factors", "only zeros"])
+def test_an_analysis_needs_far_less_memory_than_the_dense_array(accident):
+    data = with_accident(table(100_000, [300, 3, 3]), accident)
+    gn.GLM.from_formula("y ~ x + b", data[:100], "poisson").fit()  # imports are not the fit's
+    tracemalloc.start()
+    fit = gn.GLM.from_formula("y ~ x + a + c", data, "poisson").fit()
+    results = [fit.se, fit.leverage, fit.standard_errors(cluster="school")]
+    results.append(fit.predict(data, level=0.9))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(data) * len(fit.coef) * 8 / 4
