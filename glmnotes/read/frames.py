@@ -111,7 +111,9 @@ def check_text(column: pd.Series, levels: Iterable[Any], name: str) -> None:
         )
     folded = {text: unicodedata.normalize("NFKC", text).strip().casefold() for text in texts}
     count = Counter(folded.values())
-    if twins := [repr(text) for text in texts if count[folded[text]] > 1]:
+    if len(count) < len(texts):
+        as_met = map(str, column.dropna().unique())
+        twins = [repr(text) for text in as_met if count[folded.get(text, "")] > 1]
         warnings.warn(f"{name} has separate levels {listed(twins)}.", stacklevel=5)
 
 
