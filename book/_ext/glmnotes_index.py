@@ -28,7 +28,7 @@ STRESSED = english_stopwords | {"any", "all", "each", "every", "most", "own", "s
 LONGEST_TERM = 6  # words
 MOST_MENTIONS = 3  # sections, besides those that define the subject
 HEADING = 3  # a mention in a heading counts as this many in the text
-DWELLS = 2  # a section dwells on a subject if it has this many mentions
+FEWEST = 2  # mentions of a single word, which may be used in passing; one will do for a phrase
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +61,8 @@ class Place:
 
 def subjects(sections: list[Section]) -> dict[str, list[Place]]:
     """Return the entries of the index in alphabetical order, each with its places."""
-    runs = (run for section in sections for p in section.paragraphs for run in p.children)
-    text = " ".join(run.astext() for run in runs if not isinstance(run, nodes.literal))
+    runs = (run for s in sections for p in s.paragraphs for run in p.findall(nodes.Text))
+    text = " ".join(run for run in runs if not isinstance(run.parent, nodes.literal))
     names: dict[str, str] = {}
     places: dict[str, dict[Section, Place]] = defaultdict(dict)
     for section in sections:
@@ -125,7 +125,8 @@ def _mentions(key: str, sections: list[Section]) -> list[Place]:
         if section.paragraphs and section.heading not in REPEATING:
             counts[section] = sum(text.count(key) for text in section.paragraphs.values())
             counts[section] += HEADING * (key in _key(section.heading))
-    chosen = {section for section, count in counts.most_common(MOST_MENTIONS) if count >= DWELLS}
+    fewest = FEWEST if len(key.split()) == 1 else 1
+    chosen = {section for section, count in counts.most_common(MOST_MENTIONS) if count >= fewest}
     return [
         Place(section, max(section.paragraphs, key=lambda p: key in section.paragraphs[p]), False)
         for section in sections

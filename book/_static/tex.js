@@ -34,7 +34,7 @@ window.gnTex = (() => {
       if (separator.test(item)) parts.push("");
       else parts[parts.length - 1] += item;
     }
-    return parts.map((part) => part.replace(/^\s+|(?<!\\)\s+$/g, ""));
+    return parts.map((part) => part.trim());
   }
 
   // Split before each item that `breaks(item, previous)` accepts, outside all brackets.
