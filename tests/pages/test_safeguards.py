@@ -3,11 +3,29 @@
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import stats
+from scipy.optimize import brentq
 from sympy import Rational as R
 
 import glmnotes as gn
 
 MODEL = gn.GLM(np.eye(2), [10, 0], "gaussian", "log")
+ANSWERS = {
+    "ex-safeguards-shift": "81/(tau - 8) + 1/(tau + 2)",
+    "ex-safeguards-units": "-8100/791 + 1/11",
+    "ex-safeguards-share": "1 - alpha/2",
+    "ex-safeguards-own": "(2, 9)",
+}
+EDITS = {
+    "np.eye(2), [10, 0]": "np.eye(2), [6, 1.5]",
+    "model.exactly_at([0, 0])": "model.exactly_at([0.5, 0])",
+    "shift = 9": "shift = 12.5",
+    "floor = 1.5": "floor = 4",
+    "[10, 1, 1, 1, 9]": "[10, 2, 1, 1, 1, 3, 12]",
+    "(-1, 0, 1)": "(-1, -0.5, 0, 1)",
+    "max_steps=20": "max_steps=8",
+    "Girth + Height": "Girth",
+}
 
 
 def by_hand(b1, b2):
@@ -28,6 +46,7 @@ def test_the_worked_examples(rule, constants, direction, slope):
     assert list(rule(exact, *constants)) == direction
     assert exact.slope(rule(exact, *constants)) == slope
     assert rule(rounded, *constants) == pytest.approx(np.array(direction, float))
+    assert by_hand(*map(float, direction)) < -70  # each full step overshoots badly
 
 
 def test_a_shift_must_exceed_eight():
@@ -101,3 +120,57 @@ def test_the_salaries_need_both_safeguards():
     assert not gn.iterate(model, null, gn.scoring, gn.full_step).converged
     for direction in (gn.scoring, gn.safeguarded):
         assert gn.iterate(model, null, direction, gn.armijo).beta == pytest.approx(from_r, rel=1e-4)
+
+
+@pytest.fixture(scope="module")
+def heart():
+    table = gn.datasets.load("heart")
+    formula = "Deaths ~ C(AgeGroup) + C(Severity) + C(Delay) + C(Region)"
+    return table, gn.GLM.from_formula(formula, table, "binomial", "log", trials="Patients")
+
+
+def test_a_trace_leaves_out_the_binomial_coefficients(heart):
+    table, model = heart
+    fit, deaths, patients = model.fit(), table["Deaths"], table["Patients"]
+    risk = np.exp(model.X @ np.array(fit.coef))
+    assert fit.loglik == pytest.approx(stats.binom.logpmf(deaths, patients, risk).sum())
+    kernel = deaths * np.log(risk) + (patients - deaths) * np.log1p(-risk)
+    assert fit.trace.loglik == pytest.approx(kernel.sum())
+
+
+def test_the_stopping_rule_does_not_depend_on_the_units_of_the_response():
+    X, y = np.c_[np.ones(5), np.arange(5)], np.array([1, 3, 2, 6, 9])
+    traces = [
+        gn.iterate(gn.GLM(X, unit * y, "gaussian", "log"), [np.log(4 * unit), 0], gn.safeguarded)
+        for unit in (1e-6, 1, 1e6)
+    ]
+    assert {(trace.outcome, len(trace.steps)) for trace in traces} == {
+        ("converged", len(traces[1].steps))
+    }
+
+
+def test_a_slope_that_cancels_is_not_convergence():
+    cancelling = gn.GLM(np.eye(2), [3.5, -4], "gaussian", "log")
+    assert gn.iterate(cancelling, [0, 0], gn.newton, gn.halving, max_steps=1).steps
+
+
+def test_ex_safeguards_enough():
+    point = MODEL.at([0, 0])
+    floor = brentq(lambda delta: by_hand(9 / delta, -1 / max(delta, 2)) + 41, 1, 9)
+    shift = brentq(lambda tau: by_hand(9 / (tau - 8), -1 / (tau + 2)) + 41, 9, 20)
+    # The first axis decides, and its curvature is the floor in one and tau - 8 in the other.
+    assert [floor, shift] == pytest.approx([3.055, 11.056], abs=1e-3)
+    for direction, least in [(gn.clipped, floor), (gn.shifted, shift)]:
+        below, above = (MODEL.at(direction(point, least + k)).loglik for k in (-0.01, 0.01))
+        assert below < -41 < above
+
+
+def test_ex_safeguards_heart(heart):
+    table, model = heart
+    null = np.r_[np.log(table["Deaths"].sum() / table["Patients"].sum()), np.zeros(8)]
+    for direction in (gn.newton, gn.scoring):  # only the line search is needed
+        assert gn.iterate(model, null, direction, gn.full_step).outcome == "invalid"
+        assert gn.iterate(model, null, direction, gn.armijo).converged
+    point = model.at(null)
+    risk, survivors = np.array(point.mean), np.array(table["Patients"] - table["Deaths"])
+    assert point.observed_weights == pytest.approx(survivors * risk / (1 - risk) ** 2)
