@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 import glmnotes as gn
 
@@ -20,7 +21,7 @@ if __name__ == "__main__":
     warnings.simplefilter("error")
     warnings.simplefilter("ignore", gn.FitWarning)
     tally: Counter[str] = Counter()
-    for kind in KINDS:
+    for kind in tqdm(KINDS, leave=False, disable=None):
         for seed in range(first, first + count):
             problem = simulate(kind, seed)
             try:
@@ -30,5 +31,5 @@ if __name__ == "__main__":
                 wrong = repr(error)
             tally["wrong" if wrong else fit.verdict] += 1
             if wrong:
-                print(kind, seed, wrong)
+                tqdm.write(f"{kind} {seed} {wrong}")
     print(dict(tally))

@@ -8,6 +8,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import special
 
 import glmnotes as gn
 
@@ -45,6 +46,7 @@ VARIANCES = {
     "logarithm": (lambda m: m * sp.log(2 + m), (0, INF), COUNTS),
     "saturating": (lambda m: 1 - sp.exp(-m), (0, INF), COUNTS),
     "absolute value": (lambda m: (1 + abs(m)) ** 2, (-INF, INF), SIGNED, 0),
+    "power of a size": (lambda m: 1 + abs(m) ** 1.5, (-INF, INF), SIGNED, 0),
     "floor": (lambda m: sp.Max(m, 1.5), (-INF, INF), COUNTS, 1.5),
     "ceiling": (lambda m: sp.Min(m**2 + m, 6), (0, INF), COUNTS, 2),
     "pieces": (lambda m: sp.Piecewise((1, m < 1), (m**2, True)), (-INF, INF), SIGNED, 1),
@@ -238,6 +240,9 @@ def test_concavity(family, concave_links):
         (lambda mu: mu**0.2837, lambda eta: eta ** (1 / 0.2837)),
         (lambda mu: mu**0.283, lambda eta: eta ** (1 / 0.283)),
         (lambda mu: (mu**-0.2837 - 1) / -0.2837, lambda eta: (1 - 0.2837 * eta) ** (-1 / 0.2837)),
+        (lambda mu: mu**3, np.cbrt),
+        (lambda mu: sp.tan(sp.pi * (mu - 0.5)), lambda eta: 0.5 + np.arctan(eta) / np.pi),
+        (lambda mu: sp.erfinv(2 * mu - 1), lambda eta: (1 + special.erf(eta)) / 2),
         (lambda mu: sp.log(mu + 0.2837), lambda eta: np.exp(eta) - 0.2837),
         (lambda mu: sp.log(sp.exp(0.2837 * mu) - 1), lambda eta: np.logaddexp(0, eta) / 0.2837),
         (
@@ -246,7 +251,7 @@ def test_concavity(family, concave_links):
         ),
     ],
 )
-def test_links_with_long_constants(g, mean):
+def test_a_users_link_is_inverted(g, mean):
     fit = gn.GLM(GROUPS, SHARES, "poisson", g).fit()
     assert mean(fit.coef) == pytest.approx([0.3, 1.9 / 3], rel=1e-7)
 

@@ -33,9 +33,7 @@ _FUNCTIONS = {
     "minimum": np.minimum,
     "arctan2": np.arctan2,
     "if_below": lambda x, limit, below, otherwise: np.where(x < limit, below, otherwise),
-    "erfcx": _from_scipy("erfcx"),
-    "ndtri": _from_scipy("ndtri"),
-    "gammaln": _from_scipy("gammaln"),
+    **{name: _from_scipy(name) for name in ("erfcx", "erfinv", "erfcinv", "gammaln", "ndtri")},
     "inf": np.inf,
     "nan": np.nan,
 }
@@ -80,7 +78,11 @@ def compiled(
     )
     # With a printer of our own, lambdify imports only the functions that the expressions use.
     ours = {name: name for name in _FUNCTIONS}
-    printer = _FloatPrinter(
-        {"fully_qualified_modules": False, "allow_unknown_functions": True, "user_functions": ours}
-    )
-    return sp.lambdify(arguments, forms, [_FUNCTIONS], printer, cse=True, docstring_limit=0)
+    printer = _FloatPrinter({"fully_qualified_modules": False, "user_functions": ours})
+    try:
+        return sp.lambdify(arguments, forms, [_FUNCTIONS], printer, cse=True, docstring_limit=0)
+    except NotImplementedError as error:
+        raise ValueError(
+            "A link or variance function, or its derivative, uses a function that NumPy and SciPy "
+            f"do not have: {expressions}."
+        ) from error

@@ -148,7 +148,7 @@ def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | No
         raise ValueError(f"The link {g} does not change with the mean.")
     shift, varying = g.as_independent(MU, as_Add=True)
     scale, standard = sp.factor_terms(varying).as_independent(MU, as_Add=False)
-    stretch = means or _default_means(standard)
+    low, high = stretch = means or valid_means(standard, "link")
     if means in (None, UNIT):
         for sign in (1, -1):
             if known := _known_link(sign * standard, stretch):
@@ -161,17 +161,12 @@ def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | No
     for candidate in candidates:
         if _agree(candidate.xreplace({ETA: standard}), MU, stretch):
             return _rescaled(_new_link(standard, candidate, stretch), g, scale, shift)
+    if means is None and low < 0 < high:  # mu**2, say, is a link for positive means only
+        return link_from_expressions(g, mean, (0.0, high))
     raise ValueError(
-        f"Found no inverse of the link {g} for means from {stretch[0]} to {stretch[1]}. "
+        f"Found no inverse of the link {g} for means from {low} to {high}. "
         "A link must be monotone: use link(g, inverse, means) to say how and where."
     )
-
-
-def _default_means(g: sp.Expr) -> Interval:
-    low, high = valid_means(g, "link")
-    if low < 0 < high and g.xreplace({MU: -MU}) == g:
-        return 0.0, high  # an even function, such as mu**2, is monotone only on one side
-    return low, high
 
 
 def _known_link(g: sp.Expr, means: Interval) -> Link | None:

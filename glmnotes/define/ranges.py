@@ -70,8 +70,10 @@ def corners(expression: sp.Expr) -> list[float]:
 def _must_not_vanish(expression: sp.Expr) -> Iterator[sp.Expr]:
     """The parts at whose zeros an expression can have a pole, or stop being real."""
     for part in sp.preorder_traversal(expression):
-        if isinstance(part, sp.Pow) and not (part.exp.is_Integer and part.exp > 0):
-            yield part.base
+        if isinstance(part, sp.Pow):
+            is_always_real = part.exp.is_Integer or part.base.is_nonnegative
+            if not (is_always_real and part.exp.is_positive):
+                yield part.base
         elif isinstance(part, sp.log):
             yield part.args[0]
         elif isinstance(part, sp.tan):
@@ -107,9 +109,9 @@ def _sign_changes(expression: sp.Expr) -> list[float]:
     left = np.flatnonzero(positive[:-1] != positive[1:])
     good = np.where(positive[left], grid[left], grid[left + 1])
     bad = np.where(positive[left], grid[left + 1], grid[left])
-    at_zero = bad == 0
     for _ in range(BISECTIONS):
         middle = (good + bad) / 2
         is_good = function(middle) > 0
         good, bad = np.where(is_good, middle, good), np.where(is_good, bad, middle)
-    return [float(simple_or_float(zero)) for zero in np.where(at_zero, 0, bad).tolist()]
+    zeros = np.where(abs(bad) < SMALLEST_TRUSTED, 0, bad)
+    return [float(simple_or_float(zero)) for zero in zeros.tolist()]

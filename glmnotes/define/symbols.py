@@ -20,8 +20,8 @@ REAL, POSITIVE, UNIT = (-inf, inf), (0.0, inf), (0.0, 1.0)
 
 # A float has 16 digits, so it seldom equals a fraction with a denominator this small by chance.
 LARGEST_DENOMINATOR = 10**6
-# To simplify 12**(p/q) SymPy builds whole numbers of about q digits, so q must stay modest.
-LARGEST_ROOT = 1000
+# SymPy's work on an exact 12**(p/q) grows quickly with q. Powers with a larger q stay floats.
+LARGEST_ROOT = 100
 # The relative error that a few hundred additions leave, as in the values of np.arange(1, 3, 0.01).
 ACCUMULATED_ROUNDING = 1e-13
 
