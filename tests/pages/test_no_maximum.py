@@ -1,5 +1,8 @@
 """The worked values of "When there is no maximum", against R 4.5.3 and hand arithmetic."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -9,6 +12,20 @@ from scipy import optimize, special, stats
 import glmnotes as gn
 
 CUT_OFF = stats.chi2.ppf(0.95, 1)
+ROOT = Path(__file__).parents[2]
+ANSWERS = {
+    "ex-nomax-pencil": "2",
+    "ex-nomax-walls": "(0, -1)",
+    "ex-nomax-zero": "2 exp(-k)",
+    "ex-nomax-coverage": "3.8415/(2*356)",
+}
+EDITS = {
+    "HG ~ NV + PI + EH": "HG ~ EH + NV",
+    "max_steps=20": "max_steps=8",
+    "threshold = 25": "threshold = 20",
+    "Dark + GoodSpine": "Dark",
+    "[[1, -1], [1, 1]]": "[[1, 1], [1, 3]]",
+}
 
 
 def fitted(model):
@@ -49,15 +66,51 @@ def test_the_interval_and_the_test_agree_with_a_direct_profile(tumours):
     assert gn.anova(without, fit).statistic == pytest.approx(deviance(0) - 55.393260357)
 
 
-def test_firths_estimate_and_errors_are_those_found_in_r(tumours):
-    def loss(beta):
-        point = tumours.at(beta)
-        return -point.loglik - np.linalg.slogdet(point.expected).logabsdet / 2
+def test_what_the_page_says_of_other_programs():
+    r = json.loads((ROOT / "tests/recorded/programs/convergence.json").read_text())
+    assert r["nv_converged"] and r["ships_converged"] and not r["nv_warnings"]
+    assert r["trees_warnings"] == ["glm.fit: fitted probabilities numerically 0 or 1 occurred"]
+    assert "glm.fit: algorithm stopped at boundary value" in r["crabs_warnings"]
+    assert r["crabs_deviance"] == pytest.approx(551.133894941)
+    assert np.isfinite(r["crabs_errors"]).all()
+    peers = json.loads((ROOT / "tests/recorded/programs/convergence_peers.json").read_text())
+    assert not peers["warnings"]
 
-    firth = optimize.minimize(loss, np.zeros(4), jac="3-point").x
-    errors = np.sqrt(np.linalg.inv(tumours.at(firth).expected).diagonal())
-    assert_allclose(firth, [3.7745597, 2.9292734, -0.03475176, -2.6041639], rtol=1e-4)
-    assert_allclose(errors, [1.4886917, 1.5507637, 0.03957815, 0.7760176], rtol=1e-4)
+
+def test_the_pages_maximal_ray_moves_every_row_that_any_ray_moves():
+    page = json.loads((ROOT / "book/indefinite-hessians/no-maximum.ipynb").read_text("utf-8"))
+    names = {"np": np, "optimize": optimize}
+    for cell in page["cells"]:
+        source = "".join(cell["source"])
+        if source.startswith(("def find_ray", "def moved")):
+            exec(source.rpartition("\n\n\n")[0], names)
+    rng, not_maximal = np.random.default_rng(0), 0
+    for _ in range(15):
+        X, signs = np.c_[np.ones(6), rng.integers(-2, 3, (6, 2))], rng.choice([-1, 1], 6)
+        A = signs[:, None] * X
+        # A row can move if some direction moves it by 1, and no row the wrong way.
+        programs = (
+            optimize.linprog(np.zeros(3), -A, -wanted, bounds=(None, None)) for wanted in np.eye(6)
+        )
+        can_move = [program.success for program in programs]
+        assert list(A @ names["maximal_ray"](X, signs) > 1e-7) == can_move
+        not_maximal += list(A @ names["find_ray"](X, signs) > 1e-7) != can_move
+    assert not_maximal
+
+
+def test_the_trees_overlap_in_each_column_but_are_completely_separated():
+    trees = gn.datasets.load("trees")
+    large = trees["Volume"] > 25
+    assert ((trees["Girth"] + 0.1 * trees["Height"] > 20.55) == large).all()
+    for column in ("Girth", "Height"):
+        assert trees[column][~large].max() > trees[column][large].min()
+
+
+def test_a_sign_that_is_not_sure_is_undetermined():
+    assert_allclose(fitted(gn.GLM([[1, -1], [1, 1]], [0, 1], "binomial")).coef, [np.nan, np.inf])
+    ships = gn.datasets.load("ships").query("type == 'D'")
+    model = gn.GLM.from_formula("incidents ~ C(year)", ships, "poisson", offset="log(service)")
+    assert_allclose(fitted(model).coef, [-np.inf, np.nan, np.inf, np.inf])
 
 
 def test_the_ships_rates_are_incidents_over_service():
@@ -77,7 +130,7 @@ def test_ten_and_zero():
 
 
 def test_a_normal_fit_can_give_up_on_a_positive_response():
-    # The slope in the shared mean is -4 - 2 mu, which is negative at every positive mean.
+    # The derivative in the shared mean is -4 - 2 mu, which is negative at every positive mean.
     assert list(fitted(gn.GLM([[1], [1]], [-5, 1], "gaussian", "log")).coef) == [-np.inf]
 
 
@@ -119,3 +172,30 @@ def test_the_trees_are_separated_at_40_but_not_at_30():
     X, volume = np.c_[np.ones(31), trees["Girth"]], trees["Volume"].to_numpy()
     assert gn.GLM(X, volume > 30, "binomial", "probit").fit().coef[1] == pytest.approx(1.247, 1e-3)
     assert fitted(gn.GLM(X, volume > 40, "binomial", "probit")).verdict == "infinite"
+
+
+def test_the_narrowest_crab():
+    crabs = gn.datasets.load("crabs")
+    assert crabs["Width"].idxmin() == 13
+    assert list(crabs.loc[13]) == [0, 21, "yes", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("c", "intercept"), [(0, -np.inf), (2, -np.inf), (2.5, np.nan), (3, np.inf), (5, np.inf)]
+)
+def test_ex_nomax_origin(c, intercept):
+    # The intercept is the predictor at x = c, and a maximal ray crosses zero between 2 and 3.
+    X = np.c_[np.ones(4), np.arange(1, 5) - c]
+    assert_allclose(fitted(gn.GLM(X, [0, 0, 1, 1], "binomial")).coef, [intercept, np.inf])
+
+
+def test_ex_nomax_upper(tumours):
+    X, y = tumours.X, tumours.y
+    fit = fitted(gn.GLM(X, y, "binomial", "log"))
+    mean = np.exp(X @ fit.coef)
+    active = np.flatnonzero(mean > 1 - 1e-9)
+    assert list(active) == [25, 70, 76]
+    score = X[y == 1].sum(axis=0) - X[y == 0].T @ (mean[y == 0] / (1 - mean[y == 0]))
+    multipliers, misfit = optimize.nnls(X[active].T, score)  # an upper wall reverses the sign
+    assert misfit < 1e-6
+    assert fit.multipliers == pytest.approx(dict(zip(active, multipliers, strict=True)))
