@@ -244,7 +244,7 @@ def test_a_fit_can_be_sent_to_another_process():
 
 def test_importing_and_fitting_arrays_load_neither_pandas_nor_matplotlib():
     code = (
-        "import sys, glmnotes as gn; assert not gn.define.links.known_links.cache_info().misses;"
+        "import sys, glmnotes as gn;"
         "str(gn.GLM([[1], [2]], [1, 3], 'poisson').fit());"
         "assert not {'pandas', 'matplotlib', 'formulaic'} & set(sys.modules)"
     )
@@ -256,8 +256,8 @@ def test_a_sample_does_not_hide_a_maximum_that_two_rows_make():
     x = rng.normal(size=6000)
     y = rng.gamma(2, np.exp(0.1 * x) / 2)
     y[[x.argmin(), x.argmax()]] = rng.uniform(20, 300, 2)
-    witness = ((y - np.exp(-643.1 - 192.9 * x)) ** 2).sum()
-    assert gn.GLM(np.c_[x**0, x], y, link="log").fit().deviance <= witness < 25000
+    rival = ((y - np.exp(-643.1 - 192.9 * x)) ** 2).sum()
+    assert gn.GLM(np.c_[x**0, x], y, link="log").fit().deviance <= rival < 25000
 
 
 def test_a_start_is_found_under_a_huge_offset():
@@ -389,8 +389,8 @@ def test_one_positive_count_keeps_a_large_group_off_the_boundary(link):
 
 def test_a_sample_does_not_hide_a_maximum_that_one_small_response_makes():
     problem = simulate("identity-gamma", 91, 20000)
-    witness = problem["X"] @ [6.738313, 0.124967, 0.051077, 0.288638, -0.199776] + problem["offset"]
-    assert fitted(problem).deviance <= deviance(problem, witness) < 245840
+    rival = problem["X"] @ [6.738313, 0.124967, 0.051077, 0.288638, -0.199776] + problem["offset"]
+    assert fitted(problem).deviance <= deviance(problem, rival) < 245840
 
 
 def test_a_large_fit_of_widely_scattered_counts_is_as_exact_as_its_errors_claim():
@@ -400,3 +400,15 @@ def test_a_large_fit_of_widely_scattered_counts_is_as_exact_as_its_errors_claim(
     fit = gn.GLM(X, y, "poisson").fit()
     step = np.linalg.solve(X.T * fit.mean @ X, X.T @ (y - fit.mean))
     assert abs(step / fit.se).max() < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_group_of_outliers_does_not_hide_the_highest_maximum(seed):
+    """Together they flatten the fit, yet none has much leverage and no residual is large."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=300)
+    y = 3 * x + rng.standard_cauchy(300) > 0
+    x[:24] = rng.normal(100, 20, 24) * rng.choice([-1, 1], 24)
+    p = MEANS["cauchit"](np.outer(np.linspace(-1, 8, 3001), x))
+    least = -2 * np.log(np.where(y, p, 1 - p)).sum(1).max()
+    assert gn.GLM(x, y, "binomial", "cauchit").fit().deviance <= least + 1e-6

@@ -130,3 +130,25 @@ def test_exact_steps_at_ordinary_decimals(family):
     assert [float(x) for x in exact] == pytest.approx(gn.newton(model.at([0.1234, 0.5678])))
     with pytest.raises(gn.SingularMatrix):
         gn.newton(gn.GLM([[1, 2], [2, 4]], [0, 1], family).exactly_at([0.1234, 0.5678]))
+
+
+def test_the_safeguarded_direction_is_newtons_or_else_scorings():
+    for at in (DOWNHILL.at, DOWNHILL.exactly_at):
+        indefinite, definite = at([0, 0]), at([2, 0])
+        assert list(gn.safeguarded(indefinite)) == list(gn.scoring(indefinite))
+        assert list(gn.safeguarded(definite)) == list(gn.newton(definite))
+        assert list(gn.newton(definite)) != list(gn.scoring(definite))
+
+
+def test_the_safeguarded_direction_stops_at_an_edge_that_newtons_crosses():
+    point = TWO_COINS.at([0.4, 0])
+    assert point.beta + gn.newton(point) == pytest.approx([0.8, -1])  # a mean of -0.2
+    assert TWO_COINS.at(point.beta + gn.safeguarded(point)).mean[1] == 0
+
+
+@pytest.mark.parametrize("p", [3, 49, 130])
+def test_newtons_direction_in_many_columns(p):
+    rng = np.random.default_rng(p)
+    X = rng.normal(size=(3 * p, p)) * np.geomspace(1e-3, 1e3, p)
+    y = rng.normal(size=3 * p)
+    assert gn.newton(gn.GLM(X, y).at(np.zeros(p))) == pytest.approx(np.linalg.lstsq(X, y)[0])

@@ -73,6 +73,22 @@ def test_recorded_case(case):
         assert (fit.loglik is None) == (case["loglik"] is None)
 
 
+@pytest.mark.filterwarnings("error", "ignore::glmnotes.FitWarning")
+def test_the_highest_known_of_several_maxima_is_missed_at_most_once():
+    missed = []
+    for (case,), _, name in cases("rivals.jsonl"):
+        fit = model_of(case).fit()
+        y, eta = numbers(case["y"]), numbers(case["X"]) @ fit.coef
+        if case["family"] == "gaussian":
+            deviance = ((y - np.exp(eta)) ** 2).sum()
+        else:
+            deviance = ((y * np.exp(-eta) - 1) ** 2 / y).sum()
+        assert fit.deviance == pytest.approx(deviance)
+        if deviance > case["best_known"] * (1 + 1e-6):
+            missed.append(name)
+    assert len(missed) <= 1, missed
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("case", cases("fits.jsonl"))
 def test_the_same_models_from_formulas(case):

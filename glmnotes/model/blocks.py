@@ -59,14 +59,19 @@ def by_row(work: Callable[[slice], Array], count: int, n: int) -> Array:
     return vectors
 
 
-def absolute_sums(vectors: Array) -> list[float]:
-    """The sum of the absolute values in each of several long vectors."""
-    count, n = vectors.shape
+def by_row_with_sums(
+    work: Callable[[slice], tuple[Array, Array]], count: int, n: int
+) -> tuple[Array, Array]:
+    """As `by_row`, for work that also returns some sums over its block. Those are added up."""
     if n <= MOST_ROWS:
-        sums = np.add.reduce(abs(vectors), axis=1)
-    else:
-        sums = sum(over_blocks(lambda rows: abs(vectors[:, rows]).sum(axis=1), (n, count)))
-    return list(sums.tolist())
+        return work(ALL)
+    vectors = np.empty((count, n))
+
+    def store(rows: slice) -> Array:
+        vectors[:, rows], sums = work(rows)
+        return sums
+
+    return vectors, np.sum(over_blocks(store, (n, count)), axis=0)
 
 
 def one_blas_thread(shape: tuple[int, ...]) -> AbstractContextManager[object]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from .blocks import ALL, SMALL, one_blas_thread, over_blocks
 
 #: Some of the rows: a slice, their positions, or a mask.
 Selection: TypeAlias = slice | Array
+RowWork: TypeAlias = Callable[[Array, slice], tuple[Array, float]]
+Result = TypeVar("Result")
 
 SYMMETRIC_FROM = 500  # rows. With fewer, the square roots in `_gram` cost more than they save
 
@@ -56,11 +58,11 @@ class Design(ABC):
         """The design of some of the columns, given by a mask."""
         return Columns(self, keep)
 
-    def in_blocks(self, work: Callable[[Array, slice], T]) -> list[T]:
+    def in_blocks(self, work: Callable[[Array, slice], Result]) -> list[Result]:
         """Call `work(block, rows)` on dense blocks of rows, so that X is never dense as a whole."""
         return over_blocks(lambda rows: work(self.dense(rows), rows), self.shape)
 
-    def in_stored_blocks(self, work: Callable[[Any, slice], T]) -> list[T]:
+    def in_stored_blocks(self, work: Callable[[Any, slice], Result]) -> list[Result]:
         """The same for work that needs only `@` and `abs`, so that a block may be sparse."""
         return self.in_blocks(work)
 
@@ -78,6 +80,20 @@ class Design(ABC):
         """The greatest absolute value in each column, among a thousand evenly spaced rows."""
         spaced = slice(None, None, 1 + self.shape[0] // 1000)
         return np.asarray(abs(self.dense(spaced)).max(axis=0, initial=0))
+
+    def round_trip(self, beta: Array, work: RowWork) -> tuple[Array, float]:
+        """Xᵀv, where `work(product, rows)` turns some rows of Xβ into those of v and a number.
+
+        Returns Xᵀv and the sum of the numbers. A dense design reads each block once for both.
+        """
+        vector = self @ beta
+
+        def overwrite(rows: slice) -> float:
+            vector[rows], number = work(vector[rows], rows)
+            return number
+
+        total = sum(over_blocks(overwrite, (len(vector), 1)))
+        return self.T @ vector, total
 
     def counts_unlike(self, row: Array) -> Array:
         """For each column, the number of rows that differ there from the given one."""
@@ -126,10 +142,21 @@ class Dense(Design):
             return _gram(self.array, weights)
         return _total(self.in_blocks(lambda block, rows: _gram(block, weights[rows])))
 
+    def round_trip(self, beta: Array, work: RowWork) -> tuple[Array, float]:
+        def both_products(block: Array, rows: slice) -> tuple[Array, float]:
+            v, number = work(block @ beta, rows)
+            return combination(block, v), number
+
+        products, numbers = zip(*self.in_blocks(both_products), strict=True)
+        return _total(list(products)), sum(numbers)
+
     def rows(self, keep: Selection) -> "Dense":
         return Dense(self.dense(keep))
 
     def dense(self, rows: Selection = ALL) -> Array:
+        if isinstance(rows, np.ndarray) and self.array.flags.c_contiguous:
+            positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+            return self.array.take(positions, axis=0)  # thrice as quick as indexing
         return self.array[rows]
 
 

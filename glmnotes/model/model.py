@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, isfinite
+from typing import NamedTuple
 
 import numpy as np
 
 from ..define.formulas import Formulas
 from ..define.links import Branch
 from ..define.symbols import Array, inside
-from .blocks import by_row, quietly
+from .blocks import ALL, by_row, by_row_with_sums, quietly
 from .design import Design, Selection
 
 #: The relative rounding error of a linear predictor: some fifty times that of one operation.
@@ -17,6 +18,17 @@ ETA_ROUNDING = 1e-14
 #: A linear predictor within so many rounding errors of an edge is on it. A step aimed at an edge
 #: comes from solving equations, which multiplies the error.
 ON_EDGE = 30
+
+
+class Terms(NamedTuple):
+    """What the rows contribute to a point. Each row's share includes its weight."""
+
+    scores: Array  # s, the derivative of each row's log-likelihood in η
+    observed_weights: Array  # W, minus the second derivative
+    loglik: float  # ℓ, the sum over the rows
+    loglik_size: float  # Σ|ℓᵢ|
+    score_size: float  # Σ|s|
+    weight_size: float  # Σ|W|
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +69,18 @@ class Model:
         """The same model with its weights multiplied."""
         return replace(self, weights=self.weights * factors)
 
+    @property
+    def nearest_means(self) -> Array:
+        """Each response, or the end of the branch's means that is nearest to it."""
+        return self.y.clip(min(self.branch.means), max(self.branch.means))
+
     # What each row contributes
 
     def predictor(self, beta: Array) -> Array:
         """The linear predictors, η = Xβ + offset."""
         eta = self.X @ beta
-        eta += self.offset
+        if self._largest_offset:
+            eta += self.offset
         for edge in self.edges:
             self.snap(eta, beta, edge.eta)
         return eta
@@ -77,26 +95,45 @@ class Model:
 
     def weighted(self, eta: Array, *names: str) -> Array:
         """The named formulas in every row, each times the row's weight."""
+        return by_row(lambda rows: self._weighted(rows, eta[rows], *names), len(names), len(eta))
 
-        def block(rows: slice) -> Array:
-            values = self.formulas.evaluate(self.y[rows], eta[rows], *names)
-            values *= self.weights[rows]
-            return values
+    def terms(self, eta: Array) -> Terms:
+        """What the rows contribute to ℓ, U and J at these linear predictors."""
 
-        values = by_row(block, len(names), len(eta))
-        if len(self._deleted):
-            values[:, self._deleted] = 0  # even if the formula is infinite there
-        return values
-
-    def terms(self, eta: Array) -> Array:
-        """Each row's log-likelihood, its derivative in η, and minus its second derivative."""
-        terms = self.weighted(eta, "loglik", "score", "observed")
-        if self.edges:
+        def block(rows: slice) -> tuple[Array, Array]:
+            values = self._weighted(rows, eta[rows], "loglik", "score", "observed")
+            derivatives = values[1:]
             # On an edge a derivative can be infinite. Such a row cannot move, so it is left out.
-            derivatives = terms[1:]
-            if not isfinite(derivatives.sum()):
-                derivatives[self.resting(eta) & ~np.isfinite(derivatives)] = 0
-        return terms
+            if self.edges and not isfinite(derivatives.sum()):
+                derivatives[self.resting(eta[rows], rows) & ~np.isfinite(derivatives)] = 0
+            sums = np.empty(4)
+            sums[0] = np.add.reduce(values[0])
+            sums[1:] = np.add.reduce(abs(values), axis=1)
+            return derivatives, sums
+
+        derivatives, sums = by_row_with_sums(block, 2, len(eta))
+        return Terms(derivatives[0], derivatives[1], *sums.tolist())
+
+    def loglik_and_score(self, beta: Array) -> tuple[float, Array]:
+        """ℓ and U alone, in one pass that stores nothing. ℓ is not finite if a mean is invalid."""
+
+        def work(eta: Array, rows: slice) -> tuple[Array, float]:
+            if self._largest_offset:
+                eta += self.offset[rows]
+            logliks, scores = self._weighted(rows, eta, "loglik", "score")
+            return scores, logliks.sum() if self.in_range(eta, rows) else -inf
+
+        score, loglik = self.X.round_trip(beta, work)
+        return float(loglik), score
+
+    def _weighted(self, rows: slice, eta: Array, *names: str) -> Array:
+        values = self.formulas.evaluate(self.y[rows], eta, *names)
+        least, greatest = self._range_of_weights
+        if not least == greatest == 1:
+            values *= self.weights[rows]
+        if least == 0:  # such a row counts for nothing, even if its formulas are infinite
+            values[:, self.weights[rows] == 0] = 0
+        return values
 
     @quietly
     def deviances(self, eta: Array) -> Array:
@@ -108,19 +145,22 @@ class Model:
         return by_row(block, 1, len(eta))[0]
 
     @cached_property
-    def _deleted(self) -> Array:
-        """The positions of the rows of weight zero, which count for nothing."""
-        return np.flatnonzero(self.weights == 0)
+    def _range_of_weights(self) -> tuple[float, float]:
+        return float(self.weights.min(initial=1)), float(self.weights.max(initial=1))
+
+    @cached_property
+    def _largest_offset(self) -> float:
+        return float(abs(self.offset).max()) if self.offset.any() else 0.0
 
     # The range of η, and its edges
 
-    def outside(self, eta: Array) -> Array:
-        """The positions of the rows that count whose linear predictor is out of range."""
+    def in_range(self, eta: Array, rows: slice = ALL) -> bool:
+        """Is the linear predictor in range, in every row that counts?"""
         low, high = self.branch.etas
         if low == -inf and high == inf:
-            return self._deleted[:0]
-        rows = np.flatnonzero((eta < low) | (eta > high))
-        return rows[self.weights[rows] > 0]
+            return True
+        outside = (eta < low) | (eta > high)
+        return not (outside.any() and self.weights[rows][outside].any())
 
     @cached_property
     def edges(self) -> list[Edge]:
@@ -135,17 +175,19 @@ class Model:
                     edges.append(Edge(end, inward, can_rest))
         return edges
 
-    def resting(self, eta: Array) -> Array:
+    def resting(self, eta: Array, rows: slice = ALL) -> Array:
         """A mask of the rows that are on an edge."""
         resting = np.zeros(len(eta), dtype=bool)
         for edge in self.edges:
-            resting |= edge.can_rest & (eta == edge.eta)
+            resting |= edge.can_rest[rows] & (eta == edge.eta)
         return resting
 
     def snap(self, eta: Array, beta: Array, end: float) -> None:
         """Put each η that is within rounding of an end of the range exactly on it."""
         tolerance = ON_EDGE * self.rounding(beta)
-        eta[(end - tolerance <= eta) & (eta <= end + tolerance)] = end
+        near = (end - tolerance <= eta) & (eta <= end + tolerance)
+        if near.any():
+            eta[near] = end
 
     # Typical sizes, so that no tolerance depends on the units of y, of a column or of the link
 
@@ -178,11 +220,8 @@ class Model:
 
     def rounding(self, beta: Array) -> float:
         """A generous figure for the rounding error in a linear predictor."""
-        return ETA_ROUNDING * (float(self.X.column_sizes.dot(abs(beta))) + self._fixed_size)
-
-    @cached_property
-    def _fixed_size(self) -> float:
-        return self.unit + float(max(self.offset.max(initial=0), -self.offset.min(initial=0)))
+        terms = float(self.X.column_sizes.dot(abs(beta))) + self._largest_offset
+        return ETA_ROUNDING * (terms + self.unit)
 
     @cached_property
     def _largest_response(self) -> float:

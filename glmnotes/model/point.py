@@ -10,7 +10,7 @@ import numpy as np
 from ..define.symbols import Array
 from ..display import Shown, Table
 from ..printed import point_parts
-from .blocks import absolute_sums, quietly
+from .blocks import quietly
 from .curvature import Curvature
 from .errors import InvalidMean, SingularMatrix
 from .model import Model
@@ -43,16 +43,13 @@ class Point(Shown):
         self.model = model
         self.beta = beta
         self.eta = model.predictor(beta)
-
-        # For each row: its log-likelihood, the derivative s of that in η, and minus the second.
-        terms = model.terms(self.eta)
-        self.loglik = float(terms[0].sum())
-        self.row_scores: Array = terms[1]
-        self.observed_weights: Array = terms[2]
-
-        self._sizes = absolute_sums(terms)
-        if not isfinite(sum(self._sizes)) or len(model.outside(self.eta)):
-            raise self._invalid_mean(terms)
+        self._terms = terms = model.terms(self.eta)
+        self.loglik = terms.loglik
+        self.row_scores = terms.scores
+        self.observed_weights = terms.observed_weights
+        finite = isfinite(terms.loglik_size + terms.score_size + terms.weight_size)
+        if not (finite and model.in_range(self.eta)):
+            raise self._invalid_mean()
 
     # The score and the two informations. Each is computed when it is first asked for.
 
@@ -114,13 +111,13 @@ class Point(Shown):
     @cached_property
     def noise(self) -> float:
         """The rounding error of the rows' log-likelihoods, plus what that of η does to them."""
-        logliks, scores, _ = self._sizes
-        return LOGLIK_ROUNDING * logliks + scores * self.model.rounding(self.beta)
+        from_eta = self._terms.score_size * self.model.rounding(self.beta)
+        return LOGLIK_ROUNDING * self._terms.loglik_size + from_eta
 
     @property
     def scale(self) -> float:
         """(Σ|s|)² / Σ|W|. Since s² averages to the dispersion times W, this is about n φ."""
-        _, scores, weights = self._sizes
+        scores, weights = self._terms.score_size, self._terms.weight_size
         return scores * (scores / weights) if weights else 0.0
 
     # The rows
@@ -149,11 +146,12 @@ class Point(Shown):
         """Does every row curve downward here? Then J is positive definite if I is."""
         return not self.on_edge and bool(self.observed_weights.min(initial=1) > 0)
 
-    def _invalid_mean(self, terms: Array) -> InvalidMean:
+    def _invalid_mean(self) -> InvalidMean:
         """The error that names the first row at fault."""
-        at_fault = ~np.isfinite(terms).all(axis=0)
-        at_fault[self.model.outside(self.eta)] = True
-        row = int(at_fault.argmax())
+        low, high = self.model.branch.etas
+        outside = ((self.eta < low) | (self.eta > high)) & (self.model.weights > 0)
+        infinite = ~np.isfinite(self.per_row("loglik") + self.row_scores + self.observed_weights)
+        row = int((outside | infinite).argmax())
         mean = self.model.formulas.evaluate(self.model.y[[row]], self.eta[[row]], "mean")[0, 0]
         return InvalidMean.at(self.model, row, self.eta[row], mean)
 

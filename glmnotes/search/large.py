@@ -5,17 +5,21 @@ so BFGS steps that start from it need a pass each and no matrix. The information
 all the rows once, at the end, where it serves both the last check and the standard errors.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..define.symbols import Array
 from ..fit.loop import TOLERANCE, climb
 from ..fit.steps import armijo
 from ..fit.trace import Trace
+from ..model.curvature import Curvature
 from ..model.model import Model
 from ..model.point import Point, valid_point
 from .ascent import Climb, continued
+from .influence import Influence
 from .rank import ALIASED
-from .rivals import Influence, local_maxima
+from .rivals import local_maxima
 from .starts import Guess
 
 # The sample has at least so many rows, so many for each column, and so large a share of all.
@@ -66,38 +70,37 @@ def from_sample(model: Model) -> list[Climb]:
         if end is None:
             break
         ends.append(end)
-    if ends and not model.formulas.concave:
-        influence = Influence(ends[0].point)
-        if max(influence.sway, influence.leverage.max()) > MOST_INFLUENCE:
-            return []
+    if ends and not model.formulas.concave and Influence(ends[0].point).greatest > MOST_INFLUENCE:
+        return []
     return sorted(ends, key=lambda end: -end.point.loglik)
 
 
 def _corrected(model: Model, rough: Point) -> Climb | None:
     """Climb on all the rows from a maximum of the sample, unless it goes wild in the others."""
-    point = valid_point(model, rough.beta)
+    tolerance = _tolerance(model, rough)
+    start = Outline(model, rough.beta, rough, tolerance)
+    promised = start.slope(rough.curvature.solve_regularised(start.score))
+    if not (start.valid and abs(promised) < WILD * rough.scale):
+        return None
+    end: Any = start
+    trace = Trace((), start.beta, start.loglik, "unfinished")
+    if rough.curvature.well_conditioned and not rough.on_edge:
+        bfgs = BFGS(rough.curvature.inverse())
+        end, trace = climb(end, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)
+    point = valid_point(model, end.beta) if isinstance(end, Outline) else end
     if point is None:
         return None
-    if not abs(point.slope(rough.curvature.solve_regularised(point.score))) < WILD * rough.scale:
-        return None
-    tolerance = _tolerance(model, rough)
-    trace = Trace((), point.beta, point.loglik, "unfinished")
-    if rough.curvature.well_conditioned and not model.edges:
-        bfgs = BFGS(rough.curvature.inverse())
-        point, trace = climb(point, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)
 
     # BFGS's slope is only an estimate, so the information of all the rows has the last word.
     if trace.converged and point.concave:
         slope = point.slope(point.expected_curvature.solve_regularised(point.score))
         if slope <= 4 * tolerance * point.scale:  # within twice the error that was aimed at
             return Climb(point, trace)
-    return continued(Climb(point, trace), tolerance=tolerance)
+    return continued(Climb(point, trace), tolerance=TOLERANCE if model.edges else tolerance)
 
 
 def _tolerance(model: Model, rough: Point) -> float:
-    """The loop's tolerance that gives SQUARED_ERROR. Near an edge, only the full one is safe."""
-    if model.edges:
-        return TOLERANCE
+    """The loop's tolerance that gives SQUARED_ERROR."""
     n, p = model.X.shape
     # The slope is about φ times the sum of the squared errors, and the scale is about n φ.
     tolerance = SQUARED_ERROR * p / n
@@ -106,6 +109,36 @@ def _tolerance(model: Model, rough: Point) -> float:
         # The standard errors will come from a φ that is far below the scatter of the responses.
         tolerance *= 10 * n * known / rough.scale
     return max(tolerance, TOLERANCE)
+
+
+class Outline:
+    """A point with only ℓ and U, which take one reading of X and no storage.
+
+    It borrows its yardsticks from the sample's maximum. The last point of a climb must be a whole
+    one, so a step that is likely to be the last leads to a `Point`.
+    """
+
+    def __init__(self, model: Model, beta: Array, rough: Point, tolerance: float) -> None:
+        self.model, self.beta, self.rough, self.tolerance = model, beta, rough, tolerance
+        self.noise, self.scale = rough.noise, rough.scale
+        self.loglik, self.score = model.loglik_and_score(beta)
+        self.valid = bool(np.isfinite(self.loglik + self.score.sum()))
+
+    @property
+    def curvature(self) -> Curvature:
+        model = self.model
+        return Curvature(model.X.gram(model.weighted(model.predictor(self.beta), "observed")[0]))
+
+    def slope(self, direction: Array) -> float:
+        return float(self.score @ direction)
+
+    def moved(self, change: Array) -> "Outline | Point | None":
+        # A step multiplies the slope by the squared error of the sample's curvature.
+        rows, p = self.rough.model.X.shape
+        if self.slope(change) * p / rows < self.tolerance * self.scale:
+            return valid_point(self.model, self.beta + change)
+        outline = Outline(self.model, self.beta + change, self.rough, self.tolerance)
+        return outline if outline.valid else None
 
 
 class BFGS:
@@ -123,8 +156,8 @@ class BFGS:
             beta, score, slope = self._last
             self._update(point.beta - beta, score - point.score)
             slow = point.slope(self.inverse @ point.score) > slope / PROGRESS
-            if slow and point.curvature.positive:
-                self.inverse = point.curvature.inverse()
+            if slow and (curvature := point.curvature).positive:
+                self.inverse = curvature.inverse()
         direction: Array = self.inverse @ point.score
         self._last = point.beta, point.score, point.slope(direction)
         return direction

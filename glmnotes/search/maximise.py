@@ -39,8 +39,7 @@ def maximise_on_branches(model: Model) -> tuple[Model, Maximum]:
 
 def _least_deviance(model: Model) -> float:
     """A bound on the deviance: each mean as near to its response as the branch allows."""
-    nearest = model.y.clip(*sorted(model.branch.means))
-    return float(model.deviances(model.formulas.predictor(nearest)).sum())
+    return float(model.deviances(model.formulas.predictor(model.nearest_means)).sum())
 
 
 def maximise(model: Model, start: Array | None = None) -> Maximum:

@@ -1,125 +1,119 @@
-"""Where the likelihood is not concave, look round one summit for others."""
+"""Where the likelihood is not concave, look for other local maxima: the rivals of the first.
 
-from collections.abc import Iterator
-from itertools import cycle, islice
+Rivals differ in which rows they fit well and which they give up on. So a restart climbs away from
+a known maximum under changed weights, and then climbs under the true ones. This is a search, and
+no proof that nothing higher exists.
+"""
 
 import numpy as np
 
 from ..define.symbols import Array
-from ..fit.loop import climb
-from ..fit.steps import armijo
+from ..fit.loop import TOLERANCE
 from ..model.curvature import Curvature
 from ..model.point import Point, valid_point
-from .ascent import Climb, ascend, uphill
-from .edges import stiffened
+from .ascent import Climb, ascend
+from .batch import rough_climbs
+from .influence import Influence
 from .rays import rising_ray
 
-
-class Influence:
-    """How much each row matters at a summit. Rival maxima differ in which rows they fit."""
-
-    def __init__(self, point: Point) -> None:
-        def hat(weights: Array) -> Array:
-            X = point.model.X
-            return weights * X.quadratic_forms(Curvature(X.gram(weights)).inverse())
-
-        self.point, misfit = point, point.model.deviances(point.eta)
-        self.misfit = np.where(misfit < np.inf, misfit, 0)
-        larger = np.maximum(point.expected_weights, abs(point.observed_weights))
-        self.leverage, self.remoteness = hat(stiffened(point, larger)), hat(point.model.weights)
-        #: The greatest hold of any one row, by its place in X or its share of the deviance.
-        self.sway = max(self.remoteness.max(), 5 * self.misfit.max() / (self.misfit.sum() or 1))
-
-    def calm(self) -> bool:
-        """Are there rows enough to show what makes rivals, and yet no sign of it?
-
-        The signs are a ruling row, a J unlike I, and like residuals in rows with like means.
-        """
-        point, n = self.point, len(self.misfit)
-        if n < 100 or self.sway > 0.4 or point.on_edge:
-            return False
-        root = point.expected_curvature.root()
-        low, high = np.linalg.eigvalsh(root.T @ point.observed @ root)[[0, -1]]
-        room = 1 + (1 - self.leverage.max()) / 2  # leverage hides the residuals that part J from I
-        r = np.copysign(np.sqrt(self.misfit), point.per_row("score"))[np.argsort(point.eta)]
-        r -= r.mean()
-        return bool(1 / room < low and high < room and r[1:] @ r[:-1] < 2 * r @ r / np.sqrt(n))
-
-    def leanings(self) -> Iterator[Array]:
-        """Factors for the weights that insist on some rows or give up on others.
-
-        They take groups of rows first, since a row that has copies is nothing alone.
-        """
-        influence = self.misfit * self.leverage
-        for favoured, spurned in [(self.misfit, self.leverage), (influence, self.remoteness)]:
-            yield 1e-3 + (favoured / (favoured.max() or 1)) ** 2
-            yield np.where(spurned > np.sort(spurned)[(len(spurned) - 1) // 2], 1e-6, 1)
-        yield 1e-3 + (self.remoteness / self.remoteness.max()) ** 4
-        yield np.where(self.point.observed_weights < 0, 30, 1)
-        X, by_row, by_slice = self.point.model.X.dense(), *map(np.random.default_rng, (0, 1))
-        for worst, strongest in zip(cycle(_tiers(self.misfit)), cycle(_tiers(self.leverage))):
-            yield np.where(worst, 1e3, 1)
-            yield np.where(strongest, 1e-6, 1)
-            yield np.exp(3 * by_row.normal(size=len(X)))
-            across = X @ (by_slice.normal(size=X.shape[1]) / np.hypot.reduce(X))
-            slices = np.searchsorted(np.sort(across), across) * 16 // len(X)
-            yield np.exp(3 * by_slice.normal(size=16))[slices]
+#: The restarts of a round, times the cost of a step, n (p + 10). A round takes some 10 ms.
+EFFORT = 150_000
+FEWEST_RESTARTS, MOST_RESTARTS = 8, 256
+#: The search ends after so many rounds with no higher maximum, or half as many if it sees no rival.
+PATIENCE = 4
+#: Along a ray every round can gain a little, so there is a limit in all.
+MOST_ROUNDS = 16
+#: So many of the highest maxima serve as origins, and so many new ends of a round are finished.
+BEST_FEW = 4
+#: The greatest standard deviation of each part of a restart's log weights. Rivals are found most
+#: often under weights so uneven that a handful of rows decide the fit.
+SPREAD = 8
+#: A restart's steps under the changed weights and under the true ones, and their tolerance.
+STEPS_AWAY, STEPS_BACK, ROUGH_TOLERANCE = 20, 40, 1e-7
+#: Two maxima are the same if their heights differ by less than this share of the scale.
+SAME_HEIGHT = 1e-9
 
 
-def _tiers(values: Array) -> Iterator[Array]:
-    """The rows that tie for the greatest value, then those with the next, and so on."""
-    left = np.ones(len(values), dtype=bool)
-    while (tier := left & (values >= 0.9999 * values[left].max(initial=0))).any():
-        yield tier
-        left = left & ~tier
-
-
-def tie(point: Point) -> float:
-    """Two summits closer in height than this are the same."""
-    return 10 * point.noise + 1e-9 * min(point.scale, abs(point.loglik))
-
-
-def local_maxima(start: Point, tolerance: float = 1e-18) -> list[Climb]:
-    """The distinct ends of climbs from one start or, if it can matter, several; highest first."""
-    model, ends = start.model, [ascend(start, tolerance=tolerance)]
-    if model.formulas.concave or not start.beta.size:
+def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
+    """The distinct ends of climbs from one start or, if it can matter, many; highest first."""
+    first = ascend(start, tolerance=tolerance)
+    ends = [first]
+    n, p = start.model.X.shape
+    if start.model.formulas.concave or p == 0:
         return ends
-    if not ends[0].trace.converged and rising_ray(ends[0].point):
-        return ends  # no finite point can rival it
-    for _ in range(5):  # search round the highest summit, and again if a higher one turns up
-        top, influence = ends[0], Influence(ends[0].point)
-        patience = 6 if top.trace.converged and influence.calm() else 30
-        for tried, factors in enumerate(islice(influence.leanings(), 54), 1):
-            end = _excursion(top, factors, max(tolerance, 1e-14))
-            if end and all(abs(end.point.loglik - e.point.loglik) > tie(e.point) for e in ends):
-                ends.append(end)
-            if tried == patience and len(ends) == 1:
-                break
-        ends.sort(key=lambda end: -end.point.loglik)
-        if ends[0] is top or not (top.trace.converged or ends[0].trace.converged):
+    if not first.trace.converged and rising_ray(first.point):
+        return ends  # no finite point can rival a ray on which every row gains
+
+    influence = Influence(first.point)
+    if first.trace.converged and influence.regular():
+        # A group of outliers escapes the diagnostics, so try once without the remoter half.
+        remote = influence.leverage > np.median(influence.leverage)
+        ends = _round(ends, start, np.exp(-2 * SPREAD * remote[None]), tolerance)
+        if len(ends) == 1:
+            return ends
+
+    random = np.random.default_rng(0)
+    restarts = int(np.clip(EFFORT / (n * (p + 10)), FEWEST_RESTARTS, MOST_RESTARTS))
+    rounds_here = 0
+    for _ in range(MOST_ROUNDS):
+        if influence.point is not ends[0].point:  # a higher maximum has turned up
+            influence = Influence(ends[0].point)
+            rounds_here = 0
+        if rounds_here == (PATIENCE if len(ends) > 1 else PATIENCE // 2):
             break
+        ends = _round(ends, start, _random_factors(influence, restarts, random), tolerance)
+        rounds_here += 1
     return ends
 
 
-def _excursion(top: Climb, factors: Array, tolerance: float) -> Climb | None:
-    """Climb away under other weights, and then under the true ones. None if that leads back."""
-    home, model = top.point, top.point.model
-    sound = top.trace.converged and not home.on_edge and home.curvature.positive
+def tie(point: Point) -> float:
+    """Two maxima closer in height than this are the same."""
+    return 10 * point.noise + SAME_HEIGHT * min(point.scale, abs(point.loglik))
 
-    def returning(point: Point) -> bool:
-        """Does the summit's own quadratic predict the score here, to within a fifth?"""
-        if not sound:
-            return False
-        gap = home.beta - point.beta
-        miss = home.curvature.solve(point.score) - gap
-        return bool(miss @ home.observed @ miss <= 0.04 * gap @ home.observed @ gap)
 
-    def direction(point: Point) -> Array:
-        return 0 * point.beta if returning(point) else uphill(point)
+def _round(ends: list[Climb], start: Point, factors: Array, tolerance: float) -> list[Climb]:
+    """Make a restart for each row of `factors`. Returns all the ends so far, highest first."""
+    model = start.model
+    # The first start is an origin too, since a rough climb may be unable to leave an edge.
+    origins = [end.point.beta for end in ends[:BEST_FEW]] + [start.beta]
+    betas = np.resize(origins, (len(factors), len(start.beta)))
+    betas, _ = rough_climbs(model, betas, factors, STEPS_AWAY, ROUGH_TOLERANCE)
+    betas, heights = rough_climbs(model, betas, np.ones_like(factors), STEPS_BACK, ROUGH_TOLERANCE)
 
-    away = valid_point(model.reweighted(factors), home.beta)
-    point = away and valid_point(model, ascend(away, 10, 1e-3).point.beta)
-    if point is None or returning(point):
-        return None
-    end = Climb(*climb(point, direction, armijo, 80, tolerance))
-    return None if returning(end.point) else end
+    # A rough climb stops short of its maximum by about its tolerance, or more if it was slow.
+    shortfall = 100 * ROUGH_TOLERANCE * ends[0].point.scale
+    unexplained = np.isfinite(heights)
+    for known, _ in ends:
+        unexplained &= (heights < known.loglik - shortfall) | (heights > known.loglik + tie(known))
+
+    ends = ends.copy()
+    for _ in range(BEST_FEW):
+        if not unexplained.any():
+            break
+        best = np.where(unexplained, heights, -np.inf).argmax()
+        unexplained &= heights < heights[best] - shortfall
+        if point := valid_point(model, betas[best]):
+            new = ascend(point, tolerance=tolerance)
+            if all(abs(new.point.loglik - known.loglik) > tie(known) for known, _ in ends):
+                ends.append(new)
+    return sorted(ends, key=lambda end: -end.point.loglik)
+
+
+def _random_factors(influence: Influence, count: int, random: np.random.Generator) -> Array:
+    """Factors for the weights, a row of them for each restart. Their logarithm has three parts."""
+    model = influence.point.model
+    n, p = model.X.shape
+
+    def amounts() -> Array:
+        return SPREAD * random.uniform(-1, 1, (count, 1))
+
+    # 1. Favour one side of the design, so that rows which lie together are favoured together.
+    directions = Curvature(model.X.gram(model.weights)).root() @ random.normal(size=(p, count))
+    ranks = (model.X @ directions).T.argsort(axis=1).argsort(axis=1)
+    logs = amounts() * (ranks / n - 1 / 2) * np.sqrt(12)  # the ranks, with variance 1
+    # 2. Favour rows one by one.
+    logs += amounts() * random.normal(size=(count, n))
+    # 3. Insist on, or give up on, the rows that fit worst and those of most leverage.
+    for values in (influence.misfit, influence.leverage):
+        logs += 2 * amounts() * values / (values.max() or 1)
+    return np.asarray(np.exp(logs - logs.max(axis=1, keepdims=True)))

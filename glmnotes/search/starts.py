@@ -25,8 +25,7 @@ class Guess:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        responses = model.y.clip(*sorted(model.branch.means))
-        eta = model.formulas.predictor((responses + model.central_mean) / 2)
+        eta = model.formulas.predictor((model.nearest_means + model.central_mean) / 2)
         scores, self._weights = model.weighted(eta, "score", "expected")
         if not np.isfinite(self._weights.sum()):
             raise ValueError("The information overflows. Rescale y or the weights.")
