@@ -27,6 +27,7 @@ ANSWERS = {
 EDITS = {
     "[-2, 0, 0, 0, 2], [10, 1, 1, 1, 10]": "[-2, -1, 0, 0, 1, 2], [8, 2, 1, 1, 1.5, 11]",
     "start = [1, 0]": "start = [0.5, 0.2]",
+    'y, "gaussian"': 'y, "poisson"',
     "radius=0.5": "radius=3",
     "sp.log(3)": "sp.log(6)",
     "delta=1)": "delta=0.1)",
