@@ -15,6 +15,7 @@ parts:
       - file: book/indefinite-hessians/saddles
       - file: book/indefinite-hessians/why-irls-fails
       - file: book/indefinite-hessians/no-maximum
+      - file: book/indefinite-hessians/what-to-report
   - caption: Variance functions
     numbered: 1
     chapters:
