@@ -73,6 +73,7 @@ TRUE = [
     (y - b(theta).diff(theta), y - mu, {"given": {b(theta).diff(theta): mu}}),
     (x**2, 1 - 2 * y + y**2, {"given": {2 * x + 2 * y: 2}}),
     (partial(x, named("m", b(x))), over(1, prime(b, x))),
+    (times(X.T, rows.variance(column(Y[i], i, n)), X), S(times(v[i], x_i, x_i.T))),
     (E((y - mu) ** 2), mu),
     (poisson.variance(y**2), 4 * mu**3 + 6 * mu**2 + mu),
     (sp.Sum(i, (i, 1, n)), n * (n + 1) / 2),

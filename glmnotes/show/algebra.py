@@ -282,7 +282,8 @@ def _status(shown: Iterable[sp.Basic]) -> Status:
     for part in parts:
         if isinstance(part, (Written, *lettered)) and (key := tokens(tex(part))) in meanings:
             try:
-                prove(Relation(meaning(part), "=", meanings[key]))
+                if meaning(part) != meanings[key]:
+                    prove(Relation(meaning(part), "=", meanings[key]))
             except FalseStep:
                 return "not checked"
     return "proved"

@@ -17,10 +17,9 @@ from .prove.functions import Smooth, with_smooth_functions
 from .prove.limits import Remainder, remainder
 from .prove.matrices import is_general, is_matrix, scalar_if_single
 from .prove.moments import expected
-from .prove.sums import ARBITRARY, with_new_indices
+from .prove.sums import ARBITRARY, REMEMBERED, with_new_indices
 from .tokens import is_name, split, tokens
 
-REMEMBERED = 2048  # values: a page uses the same few hundred expressions again and again
 _ARGUMENT = sp.Dummy("t", real=True)
 
 
@@ -33,7 +32,7 @@ class Written(sp.Expr):
         )
 
     def _eval_is_commutative(self) -> bool:
-        return not (any(map(is_matrix, sp.preorder_traversal(self))) and is_matrix(value(self)))
+        return not (any(map(is_matrix, sp.preorder_traversal(self))) and is_matrix(meaning(self)))
 
     @property
     def shown(self) -> tuple[Any, ...]:
@@ -239,7 +238,7 @@ class _Expected(Written):
 
 class _Spread(_Expected):
     def _latex(self, printer: Any) -> str:
-        name = "Cov" if is_matrix(value(self)) else "Var"
+        name = "Cov" if is_matrix(meaning(self.args[0])) else "Var"
         return rf"\operatorname{{{name}}}" + bracketed(printer._print(self.args[0]))
 
     def stands_for(self, expression: Any, laws: Any) -> Any:

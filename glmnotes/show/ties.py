@@ -25,6 +25,8 @@ MIME_TYPE = "application/vnd.glmnotes.ties+json"
 STORED_DIGITS = 7  # more than the text quotes, and fewer than differ between processors
 FLOAT_AGREEMENT = 1e-7  # two routes to one float, of which one may be an iterative fit
 _NUDGE = 1 + 1e-10  # settles a tie in the last stored digit the same way on every processor
+# A formula with one of these is general even if its sides are numbers, as E[u] = 0 is.
+_OPERATORS = {r"\operatorname{E}", r"\operatorname{Var}", r"\partial", r"\lim"}
 _SIGN_OF = {printed: sign for sign, printed in SIGNS.items()}
 
 
@@ -146,7 +148,8 @@ class Ties:
                 for claim in claims:
                     if not (numerical and self._uses_floats(formula, equals) and _close(claim)):
                         prove(claim, hypotheses)
-                self._note(formula, "computed" if numerical and status == "proved" else status)
+                general = not numerical or _OPERATORS & set(formula)
+                self._note(formula, status if general or status != "proved" else "computed")
                 for hypothesis in formulas(given):
                     self._note(hypothesis, "hypothesis")
 

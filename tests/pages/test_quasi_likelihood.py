@@ -7,6 +7,13 @@ from scipy import integrate, stats
 
 import glmnotes as gn
 
+ANSWERS = {
+    "ex-quasi-negative-binomial": "y ln(mu/y) - (y + k) ln((mu + k)/(y + k))",
+    "ex-quasi-binary": "1",
+    "ex-quasi-equal": "sqrt(2 * 0.9885 / 9)",
+    "ex-quasi-ships": "1.15",
+}
+EDITS = {"Eth + Sex + Age + Lrn": "Eth + Sex + Lrn + Age", " + C(year)": "", "(0, 1, 2)": "(1, 3)"}
 QUASI_POISSON = gn.quasi(lambda mu: mu)
 DAMAGE = "incidents ~ type + C(year) + C(period)"
 
@@ -109,3 +116,28 @@ def test_two_groups_are_fitted_by_their_averages_whatever_the_variance(power):
     error = np.sqrt((days.var(ddof=0) / days.size() / days.mean() ** 2).sum())
     assert fit.coef["Eth[T.N]"] == pytest.approx(np.log(days.mean()["N"] / days.mean()["A"]))
     assert fit.standard_errors("sandwich")["Eth[T.N]"] == pytest.approx(error)
+
+
+def test_every_group_of_children_is_overdispersed():
+    days = gn.datasets.load("quine").groupby(["Eth", "Sex", "Age", "Lrn"])["Days"]
+    assert (days.var() > days.mean())[days.size() >= 4].all()
+
+
+def test_the_leaves_that_are_partly_blotched_fix_every_coefficient():
+    blotch = gn.datasets.load("leaf_blotch").query("0 < y < 1")
+    X = gn.GLM.from_formula("y ~ site + variety", blotch).X
+    assert np.linalg.matrix_rank(X) == 18
+
+
+def test_ex_quasi_floor():
+    model = gn.GLM([[1]], [0], gn.quasi(lambda mu: 1 + mu**2))
+    assert model.at([2]).loglik - model.at([0]).loglik == pytest.approx(-np.log(5) / 2)
+    assert [model.at([mu]).observed[0, 0] > 0 for mu in (-1.1, 0.9, 1.1)] == [False, True, False]
+
+
+def test_ex_quasi_crabs():
+    poisson = fitted("Satellites ~ Width", "crabs", "poisson")
+    quasi = fitted("Satellites ~ Width", "crabs", QUASI_POISSON)
+    errors = [poisson.se["Width"], quasi.se["Width"], quasi.standard_errors("sandwich")["Width"]]
+    assert quasi.dispersion == pytest.approx(3.18, abs=0.005)
+    assert errors == pytest.approx([0.020, 0.036, 0.030], abs=0.0005)

@@ -143,7 +143,10 @@ class _Prover:
         """Write out the matrices and normalise the sums; the equations may then apply again."""
 
         def rewritten(part: sp.Expr) -> sp.Expr:
-            return on_the_diagonal(normal(self._written_out(part), self._in_row))
+            summed = self._written_out(part)
+            return on_the_diagonal(
+                normal(summed, self._in_row) if self.equations else normal(summed)
+            )
 
         expression = rewritten(expression)
         for equation in self.equations:

@@ -196,6 +196,10 @@ def derivative(function: Any, variable: Any) -> Any:
         return _derivative_of_matrix(function, variable)
     if isinstance(variable, sp.Symbol | sp.Indexed):
         return function.diff(variable)
+    stand_in = sp.Dummy(real=True)
+    through = function.xreplace({variable: stand_in})
+    if all(symbol.is_integer for symbol in through.free_symbols & variable.free_symbols):
+        return through.diff(stand_in).xreplace({stand_in: variable})  # it enters in no other way
     if len(variable.free_symbols) != 1:
         raise ValueError(f"Cannot differentiate in {variable}, which depends on several symbols.")
     (parameter,) = variable.free_symbols  # both change with it, so the chain rule applies

@@ -31,7 +31,7 @@ def expected(expression: Any, laws: Sequence[Sequence[Any]]) -> Any:
         if is_matrix(variable):
             expression = _over_vector(expression, variable, *moments)
         else:
-            expression = _over_scalars(expression, variable, moments)
+            expression = _over_scalars(expression, variable, moments, {})
     return expression
 
 
@@ -57,16 +57,19 @@ def _cumulants(mean: sp.Expr, *central: sp.Expr) -> list[sp.Expr]:
     return [mean, *list(cumulant.values())[1:]]
 
 
-def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr]) -> Any:
-    """Average over one variable y, or over y[i] in independent rows."""
+def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr], free: Limits) -> Any:
+    """Average over one variable y, or over y[i] in independent rows. `free` has outer indices."""
     source = _source(variable)
     if not expression.has(source):
         return expression
     if is_matrix(expression):
-        return entrywise(
-            lambda a, b: _over_scalars(element(expression, a, b), variable, moments),
-            *expression.shape,
-        )
+
+        def mean_at(a: Any, b: Any) -> sp.Expr:
+            ranges = {a: (1, expression.rows), b: (1, expression.cols)}
+            ranges.pop(sp.S.One, None)  # the only row or column is no index
+            return _over_scalars(element(expression, a, b), variable, moments, ranges)
+
+        return entrywise(mean_at, *expression.shape)
     if expression.has(Element, sp.Sum):
         expression = normal(written_out(MatrixAlgebra().simplified(expression)))
     cumulants, total = _cumulants(*moments), sp.S.Zero
@@ -83,7 +86,7 @@ def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr]) ->
         # A moment is a sum, over the ways to group its factors, of products of cumulants.
         for groups in multiset_partitions(list(range(len(draws)))) if draws else [[]]:
             parts = ([draws[k] for k in group] for group in groups)
-            joint = (_joint_cumulant(part, variable, cumulants, limits) for part in parts)
+            joint = (_joint_cumulant(part, variable, cumulants, free | limits) for part in parts)
             total += product_summed(sp.Mul(fixed, *joint), limits)
     return total
 

@@ -92,6 +92,7 @@ class Point:
     def __init__(self, seed: int, claim: Relation, given: Sequence[Relation]) -> None:
         self.draw, self.unusual, self.given = random.Random(seed), 2 * seed >= POINTS, given
         self.values: dict[Any, Any] = {}
+        self.remembered: dict[Any, Any] = {}  # what expressions came to, at these values
         whole = sp.Tuple(*[side for each in (claim, *given) for side in (each.left, each.right)])
         self.landmarks = sorted(whole.atoms(sp.Rational) | {sp.S.Zero}, key=abs)
         beyond = abs(self.landmarks[-1]) + 1  # past any corner that a number in the claim makes
@@ -122,7 +123,7 @@ class Point:
                 value += min(ends, default=0) // 1
             elif symbol.is_integer:
                 value = sp.floor(value if ends else 2 * value)
-            self.values[symbol] = value
+            self._set(symbol, value)
             with suppress(Undefined):
                 if self._allowed(symbol) and all(map(self.satisfies, bounds)):
                     return value
@@ -165,6 +166,18 @@ class Point:
 
     def at(self, expression: Any) -> Any:
         """The exact value of a scalar or a matrix."""
+        if isinstance(expression, sp.MatrixBase | sp.Symbol | sp.MatrixSymbol | sp.Indexed):
+            return self._worked_out(expression)
+        if expression not in self.remembered:
+            self.remembered[expression] = self._worked_out(expression)
+        return self.remembered[expression]
+
+    def _set(self, key: Any, value: Any) -> None:
+        if key in self.values:
+            self.remembered.clear()
+        self.values[key] = value
+
+    def _worked_out(self, expression: Any) -> Any:
         if isinstance(expression, sp.MatrixBase):
             return sp.ImmutableMatrix(expression).applyfunc(self.at)
         if is_general(expression):
@@ -297,17 +310,17 @@ class Point:
         before = self.values[key]
         unknowns = sp.symbols(f"u:{len(before) if is_matrix(key) else 1}", cls=sp.Dummy, real=True)
         general = sp.ImmutableMatrix(*before.shape, unknowns) if is_matrix(key) else unknowns[0]
-        self.values[key] = general
+        self._set(key, general)
         with suppress(NonlinearError, Undefined, Unknown):
             gaps = [gap for equation in equations for gap in self._gaps(equation)]
             gaps += list(general - general.T) if isinstance(key, Symmetric) else []
             for solution in sp.linsolve(gaps, unknowns):
                 free = {unknown: self._number() for unknown in unknowns}
                 solved = general.xreplace(dict(zip(unknowns, solution, strict=True)))
-                self.values[key] = solved.xreplace(free)
+                self._set(key, solved.xreplace(free))
                 if self._allowed(key):
                     return True
-        self.values[key] = before
+        self._set(key, before)
         return False
 
 

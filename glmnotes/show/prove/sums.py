@@ -5,7 +5,7 @@ of their indices are written alike, so what remains is ordinary algebra with the
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import permutations, product
 from typing import Any, TypeAlias
 
@@ -17,6 +17,7 @@ from .matrices import Element, Same, is_matrix, new_index
 
 Limits: TypeAlias = dict[Any, tuple[Any, Any]]  # each index, with its first and last value
 InRow: TypeAlias = Callable[[sp.Expr, Any], sp.Expr]
+REMEMBERED = 2048  # results: a page uses the same few hundred expressions again and again
 ARBITRARY = sp.Indexed, Element, Smooth, AppliedUndef  # SymPy has no closed forms for these
 
 
@@ -74,6 +75,7 @@ def _is_size(last: sp.Expr) -> bool:
     return bool(last.is_Symbol and last.is_integer and last.is_positive and not last.is_Dummy)
 
 
+@lru_cache(REMEMBERED)
 def normal(expression: sp.Expr, in_row: InRow = lambda term, index: term) -> sp.Expr:
     """Put every sum in normal form. `in_row` applies hypotheses that hold for each index."""
     if isinstance(expression, sp.Sum):
@@ -83,7 +85,8 @@ def normal(expression: sp.Expr, in_row: InRow = lambda term, index: term) -> sp.
             total = _summed(total, index, first, last, in_row)
         return total
     if isinstance(expression, sp.Integral) and len(expression.limits) == 1:
-        return _integrated(normal(expression.function, in_row), expression.limits[0])
+        integrand, limit = (normal(part, in_row) for part in expression.args)
+        return _integrated(integrand, limit)
     if is_matrix(expression) or not expression.has(sp.Sum, sp.Integral, Smooth):
         return expression
     parts = [normal(part, in_row) for part in expression.args]
