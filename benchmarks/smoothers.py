@@ -65,6 +65,6 @@ def study(repeats, bandwidth, x, mean, variance, errors):
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if sys.argv[1:] else 100
+    repeats = int(sys.argv[1]) if sys.argv[1:] else 25
     rows = [[name, *study(repeats, **CHAPTER | design)] for name, design in tqdm(DESIGNS.items())]
     print(gn.Table(["design", *METHODS], rows))

@@ -11,6 +11,7 @@ import sympy as sp
 from scipy import special
 
 import glmnotes as gn
+from glmnotes.define.links import known_links
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::glmnotes.FitWarning")
 INF = np.inf
@@ -229,8 +230,7 @@ def test_the_higher_of_two_maxima_is_found_in_any_units(scale, shift):
     ],
 )
 def test_concavity(family, concave_links):
-    links = "identity log logit probit cloglog cauchit inverse inverse_squared sqrt".split()
-    found = [link for link in links if gn.GLM([[1]], [0.5], family, link).formulas.concave]
+    found = [link for link in known_links() if gn.GLM([[1]], [0.5], family, link).formulas.concave]
     assert found == concave_links.split()
 
 

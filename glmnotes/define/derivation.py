@@ -60,7 +60,7 @@ def derive(variance: sp.Expr, loglik: sp.Expr | None, link: Link, means: Interva
     def slope(expression: sp.Expr) -> sp.Expr:
         return expression.diff(eta) / link.scale
 
-    # With no finite end we measure from zero, and with one, from that.
+    # With no finite end we measure from zero. With one we measure from that, whichever it is.
     ends = tuple(rational(end) for end in means if isfinite(end)) or (sp.S.Zero,)
     low = ends[0]
     forms[ABOVE] = (MU - low).xreplace(forms)
@@ -70,6 +70,7 @@ def derive(variance: sp.Expr, loglik: sp.Expr | None, link: Link, means: Interva
     # The score is y_above * raising - y_below * lowering. A response at an end removes one term,
     # which is the one that may be infinite when the mean is there too.
     if len(ends) == 1:
+        # y - mu = (y - low) - (mu - low)
         V = _in_distances(variance, {ABOVE: low + ABOVE})
         y_above, y_below = Y - low, sp.S.One
         residual = Y - MU
@@ -77,6 +78,8 @@ def derive(variance: sp.Expr, loglik: sp.Expr | None, link: Link, means: Interva
         lowering = mean_slope * ABOVE / V
         expected = mean_slope**2 / V
     else:
+        # y - mu = ((y - low) (high - mu) - (high - y) (mu - low)) / (high - low).
+        # For the logit link and V = mu (1 - mu), raising is 1 - mu and lowering is mu.
         high = ends[1]
         forms[BELOW] = (high - MU).xreplace(forms)
         forms[LOG_BELOW_SLOPE] = slope(sp.log(high - MU).xreplace(forms))

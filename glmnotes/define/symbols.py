@@ -56,9 +56,8 @@ def simple_or_float(value: sp.Expr) -> sp.Expr:
 def applied(formula: Formula, symbol: sp.Symbol, role: str) -> sp.Expr:
     """Apply a user's function to a symbol. Its numbers become exact, except for long powers."""
     try:
-        expression = sp.sympify(formula(symbol), strict=True)
-    except sp.SympifyError as error:
-        raise ValueError(f"The {role} must give a finite number or a SymPy expression.") from error
+        value = formula(symbol)
+        expression = value if isinstance(value, sp.Basic) else rational(value)
     except TypeError as error:
         raise ValueError(
             f"The {role} must be a function that works on a SymPy symbol, such as "
