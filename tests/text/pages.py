@@ -10,11 +10,13 @@ from pathlib import Path
 from glmnotes.show.ties import MIME_TYPE, Ties
 
 ROOT = Path(__file__).parents[2]
+COPIED = {"bibliography", "data"}  # from references.bib and the credits: they quote no result
 PAGES = sorted(
     path
     for pattern in ("book/**/*.ipynb", "book/**/*.md")
     for path in ROOT.glob(pattern)
     if not any(part.startswith((".", "_")) for part in path.relative_to(ROOT).parts)
+    and path.stem not in COPIED
 )
 
 
