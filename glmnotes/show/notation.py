@@ -376,6 +376,8 @@ def _operation(kind: Any, parts: list[Any]) -> Any:
         return reduce(matrices.derivative if is_matrix(first) else sp.diff, variables, first)
     if kind is sp.Subs:
         return substitute(first, dict(zip(*rest, strict=True)))
+    if kind is sp.log and isinstance(first, sp.Product) and first.function.is_positive:
+        return summed(sp.log(first.function), *first.limits)
     if kind is sp.Limit:
         return limit(first, rest[0], rest[1], str(rest[2]))
     if kind is sp.Integral and not first.has(Smooth):

@@ -30,7 +30,9 @@ def limit_of(expression: sp.Expr, x: Any, point: Any, side: str, is_zero: IsZero
     """A limit, left as it is if it cannot be found."""
     if not expression.has(*ARBITRARY):
         with suppress(NotImplementedError, ValueError):
-            return sp.limit(expression, x, point, side)
+            found = sp.limit(expression, x, point, side)
+            if not found.has(sp.AccumBounds):  # the range of something that oscillates
+                return found
     elif point.is_finite and not expression.has(*CORNERS):
         top, bottom = sp.fraction(sp.together(expression))
         for _ in range(MOST_ORDERS):
