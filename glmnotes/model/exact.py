@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, cached_property
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class ExactPoint:
     @cached_property
     def score(self) -> sp.Matrix:
         """U = Xᵀs."""
-        return (self.X.T * self.per_row("score")).applyfunc(tidy)
+        return _product(self.X, self.per_row("score"), sp.ones(self.X.rows, 1))
 
     @cached_property
     def observed(self) -> sp.Matrix:
@@ -92,7 +92,7 @@ class ExactPoint:
         weights = self.per_row(name)
         if weights.has(sp.zoo, sp.nan):
             raise SingularMatrix.infinite(f"{name} information")
-        return _gram(self.X, weights)
+        return _product(self.X, weights, self.X)
 
     def _check_means(self) -> None:
         """Raise InvalidMean if a row that counts is out of range, or on an end that repels it."""
@@ -191,16 +191,29 @@ def _general(formulas: Any, name: str, y: sp.Expr) -> sp.Expr:
     return formulas.exact(name, y)
 
 
-def _gram(X: sp.Matrix, weights: sp.Matrix) -> sp.Matrix:
-    """XᵀWX, as a sum over the rows. Those that share a weight are added up first, as fractions."""
-    rows_with_weight = defaultdict(list)
-    for x, weight in zip(X.tolist(), weights, strict=True):
-        rows_with_weight[weight].append(x)
-    gram = sp.zeros(X.cols)
-    for j, k in combinations_with_replacement(range(X.cols), 2):
-        terms = [sum(x[j] * x[k] for x in rows) * w for w, rows in rows_with_weight.items()]
-        gram[j, k] = gram[k, j] = tidy(sp.Add(*terms))
-    return gram
+def _product(X: sp.Matrix, weights: sp.Matrix, Z: sp.Matrix) -> sp.Matrix:
+    """XᵀWZ for rational X and Z, in a time that is about linear in the rows.
+
+    Each weight is a fraction times some expression, and the rows that share an expression are
+    summed first, as Python's fractions. SymPy would reduce a long fraction after every addition.
+    """
+    rows_with = defaultdict(list)
+    for x, weight, z in zip(X.tolist(), weights, Z.tolist(), strict=True):
+        number, expression = weight.as_coeff_Mul(rational=True)
+        scaled = [Fraction(number) * Fraction(entry) for entry in x]
+        rows_with[expression].append((scaled, [Fraction(entry) for entry in z]))
+
+    @cache
+    def entry(j: int, k: int) -> sp.Expr:
+        terms = [
+            sp.Rational(sum(x[j] * z[k] for x, z in rows)) * expression
+            for expression, rows in rows_with.items()
+        ]
+        return tidy(sp.Add(*terms))
+
+    if Z is X:  # the product is symmetric
+        return sp.Matrix(X.cols, X.cols, lambda j, k: entry(min(j, k), max(j, k)))
+    return sp.Matrix(X.cols, Z.cols, entry)
 
 
 def _vanishes(expression: sp.Expr) -> bool:
