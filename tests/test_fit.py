@@ -412,3 +412,13 @@ def test_a_group_of_outliers_does_not_hide_the_highest_maximum(seed):
     p = MEANS["cauchit"](np.outer(np.linspace(-1, 8, 3001), x))
     least = -2 * np.log(np.where(y, p, 1 - p)).sum(1).max()
     assert gn.GLM(x, y, "binomial", "cauchit").fit().deviance <= least + 1e-6
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+def test_a_group_that_creeps_to_the_edge_is_put_on_it(scale):
+    """The log-likelihood of a zero is -eta**4 / 2, so Newton's steps close a third of the gap."""
+    group = np.arange(9) % 3
+    y = scale * np.array([2, 0, 5, 3, 0, 1, 4, 0, 3])
+    fit = gn.GLM(np.c_[np.ones(9), group == 1, group == 2], y, link="sqrt").fit()
+    assert (fit.verdict, list(fit.multipliers)) == ("boundary", [1, 4, 7])
+    assert fit.mean[:3] == pytest.approx(scale * np.array([3, 0, 3]))

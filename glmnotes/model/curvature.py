@@ -1,6 +1,5 @@
 """A curvature matrix B, such as J or I: is it positive definite, and what is B⁻¹U?"""
 
-from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -68,12 +67,6 @@ class Curvature:
     def root(self) -> Array:
         """R such that RᵀBR is diagonal, with entries ±1 in the order of `signs`."""
         return self._eigen[1] if self._cholesky_root is None else self._cholesky_root
-
-    def named(self, name: str) -> "Curvature":
-        """The same matrix and decomposition, under another name for error messages."""
-        twin = copy(self)
-        twin.name = name
-        return twin
 
     def shifted(self, tau: Any) -> "Curvature":
         """B with tau added to every eigenvalue."""

@@ -89,8 +89,6 @@ class Point(Shown):
     @cached_property
     def expected_curvature(self) -> Curvature:
         """I, ready to be inverted."""
-        if self.model.formulas.canonical:
-            return self.curvature.named("expected information")
         return Curvature(self.expected, "expected information")
 
     # Moving on from here

@@ -14,8 +14,9 @@ from .maximum import Maximum, NoMaximum
 from .rank import independent_basis
 from .rays import AT_REST, CLEAR, Ray, faded_ray, rising_ray
 
-#: The same as AT_REST for a model with edges, where a row can creep towards one in small steps.
-AT_REST_NEAR_EDGES = 1e-5
+#: Where the likelihood is flat at an edge, each step closes a fixed share of the gap and never
+#: arrives. A row whose next step would close more than this share is not at rest.
+CREEPING = 0.01
 #: How many times a difficult climb is preconditioned afresh and resumed.
 ATTEMPTS = 8
 #: Its tolerance, which is so small that it follows a ray until the rows on it have faded.
@@ -86,13 +87,19 @@ def _curvature(point: Point) -> tuple[Array, Curvature]:
 def _at_rest(point: Point, step: Array) -> bool:
     """Would the next step leave every η in place? On a ray the slope dies, but not the step."""
     model = point.model
-    negligible = (AT_REST_NEAR_EDGES if model.edges else AT_REST) * model.unit
+    negligible = AT_REST * model.unit
     # The slope is Σ W (step in η)², so it bounds each row's step, and saves a pass over X.
-    if point.concave:
+    if point.concave and not model.edges:
         least_weight = point.expected_weights.min(initial=np.inf)
         if point.slope(step) < negligible**2 * least_weight:
             return True
-    largest = abs(model.X @ step).max(initial=0)
+    change = model.X @ step
+    for edge in model.edges:
+        gaps = edge.inward * (point.eta - edge.eta)
+        creeping = edge.can_rest & (gaps > 0) & (-edge.inward * change > CREEPING * gaps)
+        if creeping.any():
+            return False
+    largest = abs(change).max(initial=0)
     return bool(largest < max(negligible, CLEAR * model.rounding(point.beta)))
 
 
@@ -115,7 +122,7 @@ def _preconditioned(model: Model, point: Point, basis: Array) -> tuple[Point, Ar
 def _dislodged(point: Point) -> Point:
     """A point no lower than one where a climb has stalled, and far enough off to climb again."""
     directions, curvature = reduced_curvature(point)
-    if curvature.positive:  # the steps are creeping, so take a long one the same way
+    if curvature.positive:  # the steps are creeping, so go the whole way at once
         trials = [_long_step(point, uphill(point))]
     else:  # a saddle or a ridge, so go either way along the least curved direction
         least_curved = directions @ curvature.root()[:, 0]
