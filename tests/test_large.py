@@ -150,3 +150,26 @@ def test_the_limit_at_the_time_of_each_call_decides_the_number_of_threads():
         with threadpool_limits(limit):
             used = set(design.in_blocks(lambda block, rows: threading.get_ident()))
             assert len(used) == min(blas_threads())
+
+
+@pytest.mark.parametrize("events", [0, 1])
+def test_a_rare_cell_of_zeros_is_settled_on_the_sample(events):
+    X, y = counts(60_000)
+    X[:, 3] = np.arange(60_000) % 3000 == 7
+    y[X[:, 3] == 1] = 0
+    y[7] = events
+    maximum, uses = searched(X, y)
+    assert uses["matrices"] <= 2 and uses["passes"] <= 10
+    assert maximum.verdict == ("interior" if events else "infinite")
+    assert np.isinf(maximum.eta).sum() == (0 if events else 20)
+    assert X.T @ (y - np.exp(maximum.eta)) == pytest.approx(np.zeros(4), abs=0.05)
+
+
+def test_a_cell_of_zeros_in_the_sample_alone_is_no_ray():
+    """One row in ten is in the cell, so it is sampled. Its one count is small, and so is not."""
+    X, y = counts(60_000)
+    X[:, 3] = np.arange(60_000) % 10 == 7
+    y[X[:, 3] == 1] = 0
+    y[17] = 1
+    fit = gn.GLM(X, y, "poisson").fit()
+    assert fit.verdict == "interior" and fit.mean[X[:, 3] == 1].sum() == pytest.approx(1, 1e-4)

@@ -154,10 +154,13 @@ class Dense(Design):
         return Dense(self.dense(keep))
 
     def dense(self, rows: Selection = ALL) -> Array:
-        if isinstance(rows, np.ndarray) and self.array.flags.c_contiguous:
-            positions = np.flatnonzero(rows) if rows.dtype == bool else rows
-            return self.array.take(positions, axis=0)  # thrice as quick as indexing
-        return self.array[rows]
+        if isinstance(rows, slice) or not self.array.flags.forc:
+            return self.array[rows]
+        # `take` is several times as quick as indexing, if it runs along the array's own order.
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if self.array.flags.c_contiguous:
+            return self.array.take(positions, axis=0)
+        return self.array.T.take(positions, axis=1).T
 
 
 class Columns(Design):
