@@ -254,3 +254,12 @@ def test_levels_keep_their_spelling_and_twins_are_pointed_out():
     assert "g[T.v1.0]" in fit("y ~ g", DATA.assign(g=["v1", "v1.0"] * 4)).coef
     with pytest.warns(UserWarning, match="separate levels 'north', 'North '"):
         fit("y ~ g", DATA.assign(g=["north", "North "] * 4))
+    with pytest.warns(UserWarning, match="separate levels 'far north', 'far  north.'"):
+        fit("y ~ g", DATA.assign(g=["far north", "far  north."] * 4))
+
+
+def test_a_badly_read_header_is_pointed_out():
+    with pytest.raises(ValueError, match="Remove the spaces"):
+        fit(data=DATA.rename(columns={"x": " x"}))
+    with pytest.raises(ValueError, match="right separator"):
+        fit(data={"y;x": ["1;2"]})

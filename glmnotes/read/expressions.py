@@ -135,7 +135,11 @@ def with_columns(expression: Expression, is_column: Callable[[Any], bool]) -> Ex
 
 def _no_column(name: str, columns: Sequence[str]) -> ValueError:
     message = f"The data have no column {name!r}, only {listed(map(repr, columns))}."
-    if any(name in column and not column.isidentifier() for column in columns):
+    if any(name == column.strip() for column in columns):
+        message += " Remove the spaces round the names: data.rename(columns=str.strip)."
+    elif len(columns) == 1 and name in columns[0]:
+        message += " Was the file read with the right separator?"
+    elif any(name in column and not column.isidentifier() for column in columns):
         message += f" {BACKTICKS}"
     return ValueError(message)
 

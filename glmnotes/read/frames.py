@@ -109,12 +109,18 @@ def check_text(column: pd.Series, levels: Iterable[Any], name: str) -> None:
             f"{name} looks numeric but is text, as in row {row}: {odd!r}. Convert it with "
             f"pandas.to_numeric, or write C({quoted}) for a factor."
         )
-    folded = {text: unicodedata.normalize("NFKC", text).strip().casefold() for text in texts}
+    folded = {text: _folded(text) for text in texts}
     count = Counter(folded.values())
     if len(count) < len(texts):
         as_met = map(str, column.dropna().unique())
         twins = [repr(text) for text in as_met if count[folded.get(text, "")] > 1]
         warnings.warn(f"{name} has separate levels {listed(twins)}.", stacklevel=5)
+
+
+def _folded(text: str) -> str:
+    """The text without what a reader would overlook: case, spacing, a full stop, an encoding."""
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    return " ".join(words).removesuffix(".")
 
 
 def _spoilt_numbers(levels: Collection[str]) -> list[str]:
