@@ -95,6 +95,8 @@ def _sums(codes: Array, values: Array, count: int) -> Array:
 class Factored(Design):
     """X = ZC, where Z is some `Indicators` and then some `numbers`, and C is `coding`."""
 
+    has_quick_gram = True
+
     def __init__(self, indicators: Sequence[Indicators], numbers: Array, coding: Any) -> None:
         self.indicators, self.numbers, self.coding = indicators, numbers, coding
         self.shape = len(numbers), coding.shape[1]

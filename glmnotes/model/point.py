@@ -89,6 +89,8 @@ class Point(Shown):
     @cached_property
     def expected_curvature(self) -> Curvature:
         """I, ready to be inverted."""
+        if self.model.formulas.canonical and self.curvature.well_conditioned:
+            return self.curvature  # I is J
         return Curvature(self.expected, "expected information")
 
     # Moving on from here

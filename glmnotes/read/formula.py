@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def read(
     missing |= {name: np.isnan(vector) for name, vector in vectors.items()}
     keep = _complete(missing) & ~_infinite_and_weightless(y, variables, vectors)
     kept = ALL if keep.all() else np.flatnonzero(keep)
-    rows = Rows(int(keep.sum()), frame.index[kept])
+    rows = Rows(np.count_nonzero(keep), frame.index[kept])
     on_rows = {name: variable.on_rows(kept) for name, variable in variables.items()}
 
     # Count the columns, before any is made.
@@ -138,7 +139,7 @@ def _response(value: Any, expression: Expression) -> pd.Series:
 
 def _complete(missing: Mapping[str, Array]) -> Array:
     """Which rows have no missing value, with a warning if some have."""
-    complete: Array = ~np.logical_or.reduce(list(missing.values()))
+    complete: Array = ~reduce(np.logical_or, missing.values())
     if complete.all():
         return complete
     where = listed(name for name, rows in missing.items() if rows.any())

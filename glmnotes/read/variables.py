@@ -32,7 +32,7 @@ class Measured:
 
     @property
     def missing(self) -> Array:
-        return np.asarray(np.isnan(self.values).any(axis=1))
+        return np.asarray(np.isnan(self.values.T, order="C").any(axis=0))
 
     def on_rows(self, rows: Array | slice) -> tuple[Numbers, Array]:
         """The variable, and its values, on the rows that are kept."""

@@ -77,7 +77,7 @@ def from_sample(model: Model) -> list[Climb]:
 
 def _corrected(model: Model, rough: Point) -> Climb | None:
     """Climb on all the rows from a maximum of the sample, unless it goes wild in the others."""
-    tolerance = _tolerance(model, rough)
+    tolerance = tolerance_for_many_rows(model, rough)
     start = Outline(model, rough.beta, rough, tolerance)
     promised = start.slope(rough.curvature.solve_regularised(start.score))
     if not (start.valid and abs(promised) < WILD * rough.scale):
@@ -99,7 +99,7 @@ def _corrected(model: Model, rough: Point) -> Climb | None:
     return continued(Climb(point, trace), tolerance=TOLERANCE if model.edges else tolerance)
 
 
-def _tolerance(model: Model, rough: Point) -> float:
+def tolerance_for_many_rows(model: Model, rough: Point) -> float:
     """The loop's tolerance that gives SQUARED_ERROR."""
     n, p = model.X.shape
     # The slope is about φ times the sum of the squared errors, and the scale is about n φ.

@@ -7,6 +7,7 @@ import numpy as np
 from ..define.symbols import Array
 from ..model.model import Model
 from ..model.point import valid_point
+from . import coded
 from .ascent import Climb, ascend, continued
 from .large import from_sample
 from .maximum import Maximum, NoMaximum
@@ -46,9 +47,13 @@ def maximise(model: Model, start: Array | None = None) -> Maximum:
     """Find the maximum on the model's branch. A valid `start` saves time, and skips rivals."""
     if start is not None and (point := valid_point(model, start)):
         return _best([ascend(point)])
-    if ends := from_sample(model):
+    is_coded = coded.applies(model)
+    if not is_coded and (ends := from_sample(model)):
         return _best(ends)
     guess = Guess(model)
+    if guess.curvature.well_conditioned and is_coded:
+        end, ray = coded.by_newton(guess.start())
+        return _limit(ray, end) if ray else _best([end])
     if guess.curvature.well_conditioned:
         return _best(local_maxima(guess.start()))
 
@@ -76,8 +81,13 @@ def _best(ends: list[Climb]) -> Maximum:
         highest = continued(highest)
     best = settle(highest)
     if isinstance(best, Ray):
-        model = highest.point.model
-        best = best.limit(model, maximise(model.rows(best.runs == 0)), highest.trace)
+        best = _limit(best, highest)
     lower = [end for end in others if end.point.loglik < best.loglik - tie(end.point)]
     rivals = tuple(end.point.loglik for end in lower if checked(end))
     return replace(best, rivals=rivals) if rivals else best
+
+
+def _limit(ray: Ray, end: Climb) -> Maximum:
+    """The supremum along a ray found by a climb. The rows it leaves alone are refitted."""
+    model = end.point.model
+    return ray.limit(model, maximise(model.rows(ray.runs == 0)), end.trace)

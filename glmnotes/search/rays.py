@@ -20,6 +20,8 @@ from .rank import independent_basis, moves, null_space
 
 #: A step in η below this share of the model's unit is no movement. On a ray it stays near 1.
 AT_REST = 1e-3
+#: A row that a step moves by this share of the most that it moves any row may be on a ray.
+RUNNING = 0.3
 #: With more columns than this, it pays to look for complete separation before any program.
 MANY_COLUMNS = 20
 #: So many rounding errors from zero, the sign of a linear predictor is beyond doubt.
@@ -66,6 +68,15 @@ def rising_ray(point: Point) -> Ray | None:
     # The rows that the next step would still move are the likely ones, and make a small program.
     likely = signs * (model.X @ uphill(point)) > AT_REST * model.unit
     return _find(model.X, signs * likely) or _find(model.X, signs)
+
+
+def evident_ray(point: Point) -> Ray | None:
+    """A rising ray among the few rows that the next step moves most. It may miss one."""
+    model = point.model
+    signs = _rising_signs(model)
+    step = model.X @ uphill(point)
+    running = signs * step > RUNNING * abs(step).max()
+    return _find(model.X, signs * running)
 
 
 def faded_ray(model: Model, point: Point) -> Ray | None:
