@@ -61,10 +61,9 @@ def plain_aliasing(X: Design) -> Array | None:
     curvature = Curvature(gram[np.ix_(kept, kept)])
     if not curvature.well_conditioned:
         return None
-    inverse = curvature.inverse()
     null = np.eye(p)[:, ~kept]
     for relation, j in zip(null.T, np.flatnonzero(~kept), strict=True):
-        used = np.flatnonzero(kept)[abs(inverse @ gram[kept, j]) > GRAM_ROUNDING]
+        used = np.flatnonzero(kept)[abs(curvature.solve(gram[kept, j])) > GRAM_ROUNDING]
         used = used[used < j]
         relation[used] = -np.linalg.solve(gram[np.ix_(used, used)], gram[used, j])
 

@@ -139,7 +139,7 @@ def _find(X: Design, signs: Array) -> Ray | None:
 
     # The program holds the other rows only to within its slack. Rebuild its answer from
     # directions that hold them exactly.
-    exact = null_space(X.rows(runs == 0))
+    exact = free if np.array_equal(runs, signs) else null_space(X.rows(runs == 0))
     if not exact.size:
         return None
     spans = np.linalg.lstsq(Z, candidates @ exact)[0]
