@@ -64,7 +64,7 @@ def with_accident(data, accident):
     "accident", ["none", "an empty cell", "nested factors", "only zeros", "only zeros at baseline"]
 )
 def test_a_fit_is_that_of_the_dense_array(accident, family):
-    data = with_accident(table(15_000, [10, 3, 3]), accident)
+    data = with_accident(table(15_000, [36, 3, 3]), accident)
     y = data.y if family == "poisson" else data.y > 0
     coded = gn.GLM.from_formula("y ~ x + a * b + c", data.assign(y=y), family, weights="w").fit()
     X = pd.DataFrame(coded.model.X, data.index, coded.model.names)
@@ -84,11 +84,30 @@ def test_a_fit_is_that_of_the_dense_array(accident, family):
 
 
 @pytest.mark.parametrize("accident", ["none", "nested factors", "only zeros"])
+@pytest.mark.parametrize(
+    ("terms", "centred"),
+    [
+        ("a * year + c", "a * t + c"),
+        ("a + c + year + I(year**2)", "a + c + t + I(t**2)"),
+        ("a + c + year + I(year**2) + I(3 * year - 7)", "a + c + t + I(t**2) + I(3 * t)"),
+    ],
+)
+def test_a_year_gives_the_fit_that_it_gives_when_centred(terms, centred, accident):
+    data = with_accident(table(10_000, [60, 3, 3]), accident)
+    data = data.assign(t=data.school / 10, year=2000 + data.school / 10)
+    got, want = (gn.GLM.from_formula(f"y ~ {t}", data, "poisson").fit() for t in (terms, centred))
+    assert (got.verdict, got.rank, len(got.aliased)) == (want.verdict, want.rank, len(want.aliased))
+    np.testing.assert_allclose(got.leverage, want.leverage, rtol=1e-4)
+    np.testing.assert_allclose(*(f.predict(data[:300], level=0.9) for f in (got, want)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("accident", ["none", "nested factors", "only zeros", "a year squared"])
 def test_an_analysis_needs_far_less_memory_than_the_dense_array(accident):
     data = with_accident(table(100_000, [300, 3, 3]), accident)
     gn.GLM.from_formula("y ~ x + b", data[:100], "poisson").fit()  # imports are not the fit's
+    x = "I(x + 2000) + I((x + 2000)**2)" if "year" in accident else "x"
     tracemalloc.start()
-    fit = gn.GLM.from_formula("y ~ x + a + c", data, "poisson").fit()
+    fit = gn.GLM.from_formula(f"y ~ {x} + a + c", data, "poisson").fit()
     results = [fit.se, fit.leverage, fit.standard_errors(cluster="school")]
     results.append(fit.predict(data, level=0.9))
     peak = tracemalloc.get_traced_memory()[1]

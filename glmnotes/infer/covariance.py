@@ -87,7 +87,10 @@ class Covariance:
 
     def _variances(self, combinations: Design, matrix: Array) -> Array:
         if self._columns is None:
-            return combinations.transformed(self.basis).quadratic_forms(matrix)
+            blocks = combinations.in_blocks(
+                lambda block, _: Dense(block @ self.basis).quadratic_forms(matrix)
+            )
+            return np.concatenate(blocks)
         padded = np.zeros((len(self.basis),) * 2)
         padded[np.ix_(self._columns, self._columns)] = matrix
         return combinations.quadratic_forms(padded)

@@ -7,7 +7,7 @@ import numpy as np
 from ..define.symbols import Array
 from ..model.curvature import Curvature
 from ..model.design import Design
-from ..search.rank import aliased_columns, independent_basis, plain_aliasing
+from ..search.rank import aliased_columns, in_basis, independent_basis, plain_aliasing
 
 
 class Span:
@@ -29,7 +29,7 @@ class Span:
         if null is None:
             self.basis, null = independent_basis(design)
             self.aliased = aliased_columns(null)
-            self.X: Design = design.transformed(self.basis)
+            self.X: Design = in_basis(design, self.basis)
         else:
             self.aliased = aliased_columns(null)
             self.basis = np.eye(len(null))[:, ~self.aliased]

@@ -28,8 +28,6 @@ class Design(ABC):
     """
 
     shape: tuple[int, int]
-    #: Does XᵀWX cost only about as much as one pass over the rows?
-    has_quick_gram = False
 
     @abstractmethod
     def __matmul__(self, beta: Array) -> Array:

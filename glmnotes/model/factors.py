@@ -9,16 +9,16 @@ sparse matrix that turns those into the columns of X: it holds the contrasts. Z 
     ZᵀWZ   adds up the weights within each pair of levels.
 
 Each takes a time in proportion to the number of rows, however many levels there are.
+SciPy is imported where it is used, since a model made from arrays does not need it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, combinations, combinations_with_replacement, pairwise
 from math import prod
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..define.symbols import Array, T
 from .blocks import ALL, SMALL, over_blocks
@@ -95,8 +95,6 @@ def _sums(codes: Array, values: Array, count: int) -> Array:
 class Factored(Design):
     """X = ZC, where Z is some `Indicators` and then some `numbers`, and C is `coding`."""
 
-    has_quick_gram = True
-
     def __init__(self, indicators: Sequence[Indicators], numbers: Array, coding: Any) -> None:
         self.indicators, self.numbers, self.coding = indicators, numbers, coding
         self.shape = len(numbers), coding.shape[1]
@@ -127,7 +125,11 @@ class Factored(Design):
             weighted = weights * column
             sums = [part.add_up(weighted) for part in self.indicators]
             ZtWZ[j] = ZtWZ[:, j] = np.concatenate([*sums, weighted @ self.numbers])
-        return np.asarray(self._coding_transposed @ (self._coding_transposed @ ZtWZ).T)
+        return self._coded(ZtWZ)
+
+    def _coded(self, symmetric: Array) -> Array:
+        """CᵀAC for a symmetric A."""
+        return np.asarray(self._coding_transposed @ (self._coding_transposed @ symmetric).T)
 
     def quadratic_forms(self, matrix: Array) -> Array:
         # xᵀMx is zᵀAz with A = CMCᵀ. Only the few entries of z that are not zero count.
@@ -144,8 +146,10 @@ class Factored(Design):
 
     def gram_of_sums(self, v: Array, groups: Array) -> Array:
         """SᵀS, where S has a row for each group: the sum of v x over the rows of X in it."""
-        S = sparse.csr_array((v, (groups, np.arange(len(v))))) @ self.sparse()
-        return np.asarray((S.T @ S).toarray())
+        from scipy import sparse
+
+        S = sparse.csr_array((v, (groups, np.arange(len(v))))) @ self._sparse_Z()
+        return self._coded((S.T @ S).toarray())
 
     def rows(self, keep: Selection) -> "Factored":
         # Parts that share their codes go on sharing them.
@@ -174,20 +178,58 @@ class Factored(Design):
 
     def sparse(self) -> Any:
         """X as one of SciPy's sparse arrays."""
+        from scipy import sparse
+
+        return self._sparse_Z() @ sparse.csr_array(self.coding)
+
+    def _sparse_Z(self) -> Any:
+        from scipy import sparse
+
         n = self.shape[0]
         codes = [part.codes + at.start for part, at in self._parts]
         codes += [np.full(n, j) for j in range(self._numeric.start, self.coding.shape[0])]
         entries = [*(part.times(np.ones(n)) for part in self.indicators), *self.numbers.T]
         row_starts = np.arange(n + 1) * len(codes)
-        Z = sparse.csr_array(
+        return sparse.csr_array(
             (np.column_stack(entries).ravel(), np.column_stack(codes).ravel(), row_starts),
             shape=(n, self.coding.shape[0]),
         )
-        return Z @ self.coding
+
+    def times_matrix(self, matrix: Array) -> "Factored":
+        """XB, still coded. It is as accurate as `transformed` only if X is well conditioned."""
+        return Factored(self.indicators, self.numbers, self.coding @ matrix)
+
+    def centred(self) -> tuple["Factored", Array]:
+        """Another Z and C with X = ZC, where the numbers in Z are far from its other columns.
+
+        A year is nearly a constant, and its square nearly a line. So centre each number within
+        the levels that it multiplies, and make the plain numeric columns orthogonal.
+        """
+        from scipy import sparse
+
+        ones = np.ones(self.shape[0])
+        C = sparse.csr_array(self.coding).toarray()
+        parts, codings = [], []
+        for part, at in self._parts:
+            levels = Indicators(part.codes, part.count, None)
+            if part.number is None:
+                parts.append(levels)
+                codings.append(C[at])
+            else:
+                means = part.add_up(ones) / np.maximum(levels.add_up(ones), 1)
+                parts += [levels, replace(part, number=part.number - levels.look_up(means))]
+                codings += [means[:, None] * C[at], C[at]]
+        means = self.numbers.mean(axis=0)
+        Q, R = np.linalg.qr(self.numbers - means)
+        C = np.vstack([*codings, means @ C[self._numeric], R @ C[self._numeric]])
+        numbers = np.asfortranarray(np.column_stack([ones, Q]))
+        return Factored(parts, numbers, sparse.eye_array(len(C), format="csr")), C
 
 
 def design_of(effects: Sequence[Effect], shape: tuple[int, int]) -> Design:
     """The design that these effects fill: by level codes, unless an array would do as well."""
+    from scipy import sparse
+
     n, p = shape
     cells = sum(_cells(effect.factors) for effect in effects)
     # With few rows for the number of levels, ZᵀWZ would be larger than X itself.

@@ -57,7 +57,9 @@ class Factor:
 
     def coding(self, full: bool) -> Array:
         """The value of each column at each level, with a row for each level."""
-        if self.contrasts == TreatmentContrasts():  # the usual case, which formulaic is slow to give
+        if (
+            self.contrasts == TreatmentContrasts()
+        ):  # the usual case, which formulaic is slow to give
             return np.eye(len(self.levels))[:, 0 if full else 1 :]
         try:
             coding = self.contrasts.get_coding_matrix(self.levels.tolist(), reduced_rank=not full)

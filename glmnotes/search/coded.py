@@ -8,6 +8,7 @@ from ..define.symbols import Array
 from ..fit.loop import climb
 from ..fit.steps import armijo
 from ..model.curvature import Curvature
+from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point
 from .ascent import Climb, continued, uphill
@@ -26,7 +27,7 @@ def applies(model: Model) -> bool:
     """Is the design large and coded, and is any maximum the only one?"""
     n, p = model.X.shape
     is_large = n >= LEAST_ROWS / MOST_SHARE and p >= LEAST_COLUMNS
-    return model.X.has_quick_gram and is_large and model.formulas.concave and not model.edges
+    return isinstance(model.X, Factored) and is_large and model.formulas.concave and not model.edges
 
 
 def by_newton(start: Point) -> tuple[Climb, Ray | None]:
@@ -42,7 +43,7 @@ def by_newton(start: Point) -> tuple[Climb, Ray | None]:
 
 
 class Chord:
-    """The chord method: Newton's direction from an earlier curvature, for as long as that serves."""
+    """The chord method: Newton's direction from an earlier curvature, while that serves."""
 
     def __init__(self) -> None:
         self.curvature: Curvature | None = None

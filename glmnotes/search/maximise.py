@@ -11,7 +11,7 @@ from . import coded
 from .ascent import Climb, ascend, continued
 from .large import from_sample
 from .maximum import Maximum, NoMaximum
-from .rank import aliased_columns, independent_basis, plain_aliasing
+from .rank import aliased_columns, in_basis, independent_basis, plain_aliasing
 from .rays import Ray
 from .rivals import local_maxima, tie
 from .starts import Guess
@@ -70,7 +70,7 @@ def maximise(model: Model, start: Array | None = None) -> Maximum:
     basis, null = independent_basis(model.X)
     if abs(basis).max(initial=0) > LARGEST_BASIS:
         raise ValueError("A column of X is so small that its variance would overflow. Rescale it.")
-    orthogonal = replace(model, X=model.X.transformed(basis))
+    orthogonal = replace(model, X=in_basis(model.X, basis))
     return _best(local_maxima(Guess(orthogonal).start())).through(basis, null)
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 
 from ..define.symbols import Array
+from ..model.blocks import SMALL
 from ..model.curvature import MOST_INFLATION, Curvature
 from ..model.design import Design
+from ..model.factors import Factored
 
 #: A sum is zero if it is this small beside its terms. So a column is aliased if it lies this
 #: close, relative to its length, to the earlier ones. R's `glm` uses the same figure.
@@ -68,7 +70,7 @@ def plain_aliasing(X: Design) -> Array | None:
         relation[used] = -np.linalg.solve(gram[np.ix_(used, used)], gram[used, j])
 
     # XᵀX has lost half the digits, so try the relations on X itself, all at once.
-    mixture = null @ np.sqrt(np.arange(2, null.shape[1] + 2))
+    mixture = null @ np.sqrt(np.linspace(2, 3, null.shape[1]))
     if mixture.any() and np.linalg.norm(X @ (mixture / lengths)) > ALIASED:
         return None
     return np.asarray(null * lengths[~kept] / lengths[:, None])
@@ -127,9 +129,35 @@ def independent_basis(X: Design, weights: Array | None = None) -> tuple[Array, A
     return basis[:, :rank] / lengths[:, None], np.reshape(relations, (p - rank, p)).T
 
 
+def in_basis(X: Design, basis: Array) -> Design:
+    """X @ basis, with its factors still coded if that loses no accuracy."""
+    if parts := _well_conditioned_part(X):
+        Z, C = parts
+        return Z.times_matrix(C @ basis)
+    return X.transformed(basis)
+
+
+def _well_conditioned_part(X: Design) -> tuple[Factored, Array] | None:
+    """A coded, well-conditioned Z and a small C with X = ZC, if there are such.
+
+    Whatever is ill conditioned in X is then in C, and can be dealt with there.
+    """
+    if not isinstance(X, Factored) or X.shape[0] * X.shape[1] <= SMALL:
+        return None
+    Z, C = X.centred()
+    null = plain_aliasing(Z)
+    if null is None:
+        return None
+    aliased = aliased_columns(null)  # each is minus the rest of its relation
+    return Z.columns(~aliased), C[~aliased] - null[~aliased] @ C[aliased]
+
+
 def _triangular_factor(X: Design, weights: Array | None) -> Array:
     """R such that RᵀR is the weighted mean of xxᵀ, by QR of each block and then of all those."""
     n = X.shape[0]
+    if weights is None and (parts := _well_conditioned_part(X)):
+        Z, C = parts
+        return np.asarray(np.linalg.qr(np.linalg.cholesky(Z.gram(np.ones(n)) / n).T @ C, mode="r"))
     roots = np.ones(n) if weights is None else np.sqrt(weights / weights.mean())
     factors = X.in_blocks(lambda block, rows: np.linalg.qr(block * roots[rows, None], mode="r"))
     return np.asarray(np.linalg.qr(np.vstack(factors), mode="r") / np.sqrt(max(n, 1)))
