@@ -6,7 +6,7 @@ import numpy as np
 
 from ..define.symbols import Array
 from ..model.model import Model
-from ..model.point import valid_point
+from ..model.point import Point, valid_point
 from . import coded
 from .ascent import Climb, ascend, continued
 from .large import from_sample
@@ -47,15 +47,11 @@ def maximise(model: Model, start: Array | None = None) -> Maximum:
     """Find the maximum on the model's branch. A valid `start` saves time, and skips rivals."""
     if start is not None and (point := valid_point(model, start)):
         return _best([ascend(point)])
-    is_coded = coded.applies(model)
-    if not is_coded and (ends := from_sample(model)):
+    if not coded.applies(model) and (ends := from_sample(model)):
         return _best(ends)
     guess = Guess(model)
-    if guess.curvature.well_conditioned and is_coded:
-        end, ray = coded.by_newton(guess.start())
-        return _limit(ray, end) if ray else _best([end])
     if guess.curvature.well_conditioned:
-        return _best(local_maxima(guess.start()))
+        return _from_start(guess.start())
 
     # Some columns are aliased, or nearly so. Often it is enough to drop the aliased ones.
     null = plain_aliasing(model.X)
@@ -71,7 +67,15 @@ def maximise(model: Model, start: Array | None = None) -> Maximum:
     if abs(basis).max(initial=0) > LARGEST_BASIS:
         raise ValueError("A column of X is so small that its variance would overflow. Rescale it.")
     orthogonal = replace(model, X=in_basis(model.X, basis))
-    return _best(local_maxima(Guess(orthogonal).start())).through(basis, null)
+    return _from_start(Guess(orthogonal).start()).through(basis, null)
+
+
+def _from_start(start: Point) -> Maximum:
+    """The maximum that climbs on all the rows find."""
+    if coded.applies(start.model):
+        end, ray = coded.by_newton(start)
+        return _limit(ray, end) if ray else _best([end])
+    return _best(local_maxima(start))
 
 
 def _best(ends: list[Climb]) -> Maximum:

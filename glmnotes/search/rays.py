@@ -20,8 +20,8 @@ from .rank import independent_basis, moves, null_space
 
 #: A step in η below this share of the model's unit is no movement. On a ray it stays near 1.
 AT_REST = 1e-3
-#: A row that a step moves by this share of the most that it moves any row may be on a ray.
-RUNNING = 0.3
+#: A row may be on a ray if a step moves it by this share of a unit, or of the longest move.
+RUNNING = 0.2
 #: With more columns than this, it pays to look for complete separation before any program.
 MANY_COLUMNS = 20
 #: So many rounding errors from zero, the sign of a linear predictor is beyond doubt.
@@ -75,7 +75,7 @@ def evident_ray(point: Point) -> Ray | None:
     model = point.model
     signs = _rising_signs(model)
     step = model.X @ uphill(point)
-    running = signs * step > RUNNING * abs(step).max()
+    running = signs * step > RUNNING * min(abs(step).max(), model.unit)
     return _find(model.X, signs * running)
 
 
