@@ -171,9 +171,16 @@ class Columns(Design):
         self.shape = design.shape[0], int(keep.sum())
 
     def __matmul__(self, beta: Array) -> Array:
+        return self.design @ self._padded(beta)
+
+    def round_trip(self, beta: Array, work: RowWork) -> tuple[Array, float]:
+        product, total = self.design.round_trip(self._padded(beta), work)
+        return product[self.keep], total
+
+    def _padded(self, beta: Array) -> Array:
         padded = np.zeros((len(self.keep), *beta.shape[1:]))
         padded[self.keep] = beta
-        return self.design @ padded
+        return padded
 
     def transposed_times(self, v: Array) -> Array:
         return (self.design.T @ v)[self.keep]

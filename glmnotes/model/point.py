@@ -153,7 +153,7 @@ class Point(Shown):
         low, high = self.model.branch.etas
         outside = ((self.eta < low) | (self.eta > high)) & (self.model.weights > 0)
         infinite = ~np.isfinite(self.per_row("loglik") + self.row_scores + self.observed_weights)
-        row = int((outside | infinite).argmax())
+        row = int(np.argmax(outside | infinite))
         mean = self.model.formulas.evaluate(self.model.y[[row]], self.eta[[row]], "mean")[0, 0]
         return InvalidMean.at(self.model, row, self.eta[row], mean)
 

@@ -19,8 +19,8 @@ from ..model.point import Point, valid_point
 from .ascent import Climb, continued
 from .influence import Influence
 from .rank import ALIASED
+from .rays import Ray, along, evident_ray
 from .rivals import local_maxima
-from .starts import Guess
 
 # The sample has at least so many rows, so many for each column, and so large a share of all.
 LEAST_ROWS = 1500
@@ -52,21 +52,25 @@ RIVAL_TOLERANCE = 1e-9
 MOST_INFLUENCE = 0.05
 
 
-def from_sample(model: Model) -> list[Climb]:
-    """The ends of climbs on all the rows, highest first; none if this route does not apply."""
-    sample = weighted_sample(model)
-    if sample is None:
-        return []
-    guess = Guess(sample)
-    if not guess.curvature.well_conditioned:
-        return []
-    # The sample need only get within half of its own standard errors.
-    rows, p = sample.X.shape
-    tolerance = p / rows / 4 if model.formulas.concave else RIVAL_TOLERANCE
+def rough_maxima(start: Point) -> list[Climb]:
+    """The ends of the highest few climbs on a sample."""
+    rows, p = start.model.X.shape
+    # A lone maximum need only be found to within half of the sample's standard errors.
+    tolerance = p / rows / 4 if start.model.formulas.concave else RIVAL_TOLERANCE
+    return local_maxima(start, tolerance)[:RIVALS_FOLLOWED]
 
+
+def shared_ray(model: Model, rough: Climb) -> Ray | None:
+    """A ray that is evident in the sample and holds for all the rows: a rare cell of zeros."""
+    ray = evident_ray(rough.point) if rough.trace.converged else None
+    return None if ray is None else along(model, ray.direction)
+
+
+def corrected(model: Model, rough_ends: list[Climb]) -> list[Climb]:
+    """The ends of climbs on all the rows, highest first; none if the sample has misled."""
     ends = []
-    for rough in local_maxima(guess.start(), tolerance)[:RIVALS_FOLLOWED]:
-        end = _corrected(model, rough.point) if rough.trace.converged else None
+    for rough in rough_ends:
+        end = _on_all_rows(model, rough.point) if rough.trace.converged else None
         if end is None:
             break
         ends.append(end)
@@ -75,7 +79,7 @@ def from_sample(model: Model) -> list[Climb]:
     return sorted(ends, key=lambda end: -end.point.loglik)
 
 
-def _corrected(model: Model, rough: Point) -> Climb | None:
+def _on_all_rows(model: Model, rough: Point) -> Climb | None:
     """Climb on all the rows from a maximum of the sample, unless it goes wild in the others."""
     tolerance = tolerance_for_many_rows(model, rough)
     start = Outline(model, rough.beta, rough, tolerance)

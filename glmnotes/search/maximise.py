@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..define.symbols import Array
+from ..fit.trace import Trace
 from ..model.model import Model
 from ..model.point import Point, valid_point
-from . import coded
+from . import coded, large
 from .ascent import Climb, ascend, continued
-from .large import from_sample
 from .maximum import Maximum, NoMaximum
 from .rank import aliased_columns, in_basis, independent_basis, plain_aliasing
 from .rays import Ray
@@ -47,35 +47,53 @@ def maximise(model: Model, start: Array | None = None) -> Maximum:
     """Find the maximum on the model's branch. A valid `start` saves time, and skips rivals."""
     if start is not None and (point := valid_point(model, start)):
         return _best([ascend(point)])
-    if not coded.applies(model) and (ends := from_sample(model)):
-        return _best(ends)
+    if not coded.applies(model) and (maximum := _through_sample(model)):
+        return maximum
     guess = Guess(model)
-    if guess.curvature.well_conditioned:
-        return _from_start(guess.start())
-
-    # Some columns are aliased, or nearly so. Often it is enough to drop the aliased ones.
-    null = plain_aliasing(model.X)
-    if null is not None and null.size:
-        kept = ~aliased_columns(null)
-        maximum = maximise(replace(model, X=model.X.columns(kept)))
-        basis = np.eye(len(kept))[:, kept]
-        if not maximum.null.size:
-            return maximum.through(basis, null)
-
-    # Otherwise fit orthogonal columns that span the same models.
-    basis, null = independent_basis(model.X)
-    if abs(basis).max(initial=0) > LARGEST_BASIS:
-        raise ValueError("A column of X is so small that its variance would overflow. Rescale it.")
-    orthogonal = replace(model, X=in_basis(model.X, basis))
-    return _from_start(Guess(orthogonal).start()).through(basis, null)
+    if not guess.curvature.well_conditioned:
+        return _without_aliased(model, plain_aliasing(model.X)) or _orthogonalised(model)
+    return _from_start(guess.start())
 
 
 def _from_start(start: Point) -> Maximum:
     """The maximum that climbs on all the rows find."""
     if coded.applies(start.model):
         end, ray = coded.by_newton(start)
-        return _limit(ray, end) if ray else _best([end])
+        return _limit(start.model, ray, end.trace) if ray else _best([end])
     return _best(local_maxima(start))
+
+
+def _through_sample(model: Model) -> Maximum | None:
+    """The maximum by way of a sample. None if the rows are few, or if the sample misleads."""
+    sample = large.weighted_sample(model)
+    if sample is None:
+        return None
+    guess = Guess(sample)
+    if not guess.curvature.well_conditioned:
+        return _without_aliased(model, plain_aliasing(model.X, sample.X))
+    rough_ends = large.rough_maxima(guess.start())
+    if ray := large.shared_ray(model, rough_ends[0]):
+        return _limit(model, ray, rough_ends[0].trace)
+    ends = large.corrected(model, rough_ends)
+    return _best(ends) if ends else None
+
+
+def _without_aliased(model: Model, null: Array | None) -> Maximum | None:
+    """The maximum with the aliased columns dropped. None unless `null` accounts for them all."""
+    if null is None or not null.size:
+        return None
+    kept = ~aliased_columns(null)
+    maximum = maximise(replace(model, X=model.X.columns(kept)))
+    return None if maximum.null.size else maximum.through(np.eye(len(kept))[:, kept], null)
+
+
+def _orthogonalised(model: Model) -> Maximum:
+    """The maximum for an ill-conditioned X, from orthogonal columns that span the same models."""
+    basis, null = independent_basis(model.X)
+    if abs(basis).max(initial=0) > LARGEST_BASIS:
+        raise ValueError("A column of X is so small that its variance would overflow. Rescale it.")
+    orthogonal = replace(model, X=in_basis(model.X, basis))
+    return _from_start(Guess(orthogonal).start()).through(basis, null)
 
 
 def _best(ends: list[Climb]) -> Maximum:
@@ -85,13 +103,12 @@ def _best(ends: list[Climb]) -> Maximum:
         highest = continued(highest)
     best = settle(highest)
     if isinstance(best, Ray):
-        best = _limit(best, highest)
+        best = _limit(highest.point.model, best, highest.trace)
     lower = [end for end in others if end.point.loglik < best.loglik - tie(end.point)]
     rivals = tuple(end.point.loglik for end in lower if checked(end))
     return replace(best, rivals=rivals) if rivals else best
 
 
-def _limit(ray: Ray, end: Climb) -> Maximum:
-    """The supremum along a ray found by a climb. The rows it leaves alone are refitted."""
-    model = end.point.model
-    return ray.limit(model, maximise(model.rows(ray.runs == 0)), end.trace)
+def _limit(model: Model, ray: Ray, trace: Trace) -> Maximum:
+    """The supremum along a ray. The rows that it leaves alone are fitted by themselves."""
+    return ray.limit(model, maximise(model.rows(ray.runs == 0)), trace)

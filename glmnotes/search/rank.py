@@ -44,14 +44,15 @@ def aliased_columns(null: Array) -> Array:
     return aliased
 
 
-def plain_aliasing(X: Design) -> Array | None:
+def plain_aliasing(X: Design, sample: Design | None = None) -> Array | None:
     """The null space from XᵀX, which is quick and needs no dense rows; None if that is unsure.
 
     It is sure when each column is either far from the earlier ones or exactly a combination of
-    them, as with the dummies of factors.
+    them, as with the dummies of factors. A sample of the rows may stand in to find the relations.
     """
-    n, p = X.shape
-    gram = X.gram(np.ones(n))
+    some = X if sample is None else sample
+    n, p = some.shape
+    gram = some.gram(np.ones(n))
     lengths = np.sqrt(gram.diagonal())
     empty = lengths == 0
     if empty.any() and (X @ np.where(empty, np.sqrt(np.arange(2, p + 2)), 0)).any():

@@ -20,7 +20,7 @@ from .rank import independent_basis, moves, null_space
 
 #: A step in η below this share of the model's unit is no movement. On a ray it stays near 1.
 AT_REST = 1e-3
-#: A row may be on a ray if a step moves it by this share of a unit, or of the longest move.
+#: A row may be on a ray if a step moves it by this share of the step that it would take alone.
 RUNNING = 0.2
 #: With more columns than this, it pays to look for complete separation before any program.
 MANY_COLUMNS = 20
@@ -71,12 +71,26 @@ def rising_ray(point: Point) -> Ray | None:
 
 
 def evident_ray(point: Point) -> Ray | None:
-    """A rising ray among the few rows that the next step moves most. It may miss one."""
+    """A rising ray among the few rows that the next step still moves far. It may miss one."""
     model = point.model
     signs = _rising_signs(model)
+    if not signs.any():
+        return None
     step = model.X @ uphill(point)
-    running = signs * step > RUNNING * min(abs(step).max(), model.unit)
+    # On a ray nothing holds a row back, so it gets about the step s / W that it would take alone.
+    running = signs * step * point.observed_weights > RUNNING * abs(point.row_scores)
     return _find(model.X, signs * running)
+
+
+def along(model: Model, direction: Array) -> Ray | None:
+    """The ray in a given direction, if every row that it moves gains for ever."""
+    change = model.X @ direction
+    moved = np.flatnonzero(change)
+    moved = moved[moves(model.X.rows(moved), direction[:, None])]  # by more than rounding
+    runs = np.zeros(len(change))
+    runs[moved] = np.sign(change[moved])
+    rising = len(moved) and np.array_equal(runs[moved], _rising_signs(model)[moved])
+    return Ray(direction, runs) if rising else None
 
 
 def faded_ray(model: Model, point: Point) -> Ray | None:
