@@ -155,10 +155,10 @@ TABLES = [
 
 
 def best_time(work: Callable[[], Any], clock: Callable[[], float] = CLOCK) -> tuple[float, Any]:
-    """The least of at least 3 runs in about half a second; of one run, if that takes over 2 s."""
+    """The least of at least 2 runs in about half a second; of one run, if that takes over 2 s."""
     times: list[float] = []
     time.sleep(0.1)  # let the last program's threads go idle
-    while sum(times) < 0.5 or len(times) < 3 and min(times) < 2:
+    while sum(times) < 0.5 or len(times) < 2 and min(times) < 2:
         with warnings.catch_warnings(action="ignore"):
             start = clock()
             answer = work()
@@ -362,6 +362,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     every = (large, unfriendly, dummies, frames, small, other, memory, startup, scale)
     sections = {section.__name__: section for section in every}
+    for program in [programs.glmnotes, *programs.PEERS]:  # so that no race times an import
+        program(*simulate(100, 3, *LOGISTIC), *LOGISTIC)
     ratios: dict[str, list[float]] = {}
     for name in [word for word in sys.argv[1:] if word != "--cpu"] or sections:
         print(f"\n{name}")

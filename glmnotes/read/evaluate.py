@@ -18,6 +18,7 @@ import pandas as pd
 from formulaic.utils.cast import as_columns
 
 from ..define.symbols import Array
+from ..display import listed
 from .expressions import Expression
 from .frames import plain
 from .functions import AsFactor, C, Transform
@@ -67,7 +68,9 @@ def evaluate(
         with np.errstate(all="ignore"):
             value = evaluator.value(expression.tree)
     except Exception as error:  # a formula can call anything, and so raise anything
-        raise ValueError(f"Could not evaluate {expression.label}: {error}") from error
+        text = [name for name, column in data.items() if _is_text(column)]
+        note = f" (text, not numbers, in {listed(text)})" if text else ""
+        raise ValueError(f"Could not evaluate {expression.label}{note}: {error}") from error
     if isinstance(value, AsFactor):
         return replace(value, values=_by_row(value.values, index, expression.label))
     return _by_row(value, index, expression.label)
@@ -114,7 +117,7 @@ class _Evaluator:
             case ast.UnaryOp(ast.USub(), operand):
                 return -_as_counts(self.value(operand))
             case ast.UnaryOp(ast.Invert(), operand):
-                return ~self.value(operand)
+                return ~self._truth_values(operand)
             case ast.Compare(left, [op], [right]) if type(op) in COMPARISONS:
                 operands = [self.value(left), self.value(right)]
                 return self._where_known(COMPARISONS[type(op)], operands, {}, operands)
@@ -131,8 +134,14 @@ class _Evaluator:
 
     def _not_text(self, node: ast.expr) -> Any:
         value = self.value(node)
-        if isinstance(value, pd.Series) and pd.api.types.infer_dtype(value) == "string":
+        if _is_text(value):
             raise TypeError(f"{ast.unparse(node)} is text. Convert it with pandas.to_numeric.")
+        return value
+
+    def _truth_values(self, node: ast.expr) -> Any:
+        value = self.value(node)
+        if _kind(value) != "b":  # on integers ~ flips the bits, and gives -2 for 1
+            raise TypeError(f"~ needs booleans. Write ({ast.unparse(node)} == 0).")
         return value
 
     def _call(self, node: ast.Call) -> Any:
@@ -224,6 +233,10 @@ def _kind(value: Any) -> str:
     return str(value.dtype.kind) if isinstance(value, pd.Series | np.ndarray) else "scalar"
 
 
+def _is_text(value: Any) -> bool:
+    return isinstance(value, pd.Series) and pd.api.types.infer_dtype(value) == "string"
+
+
 def _as_floats(value: Any) -> Any:
     return value.astype(float) if _kind(value) in ("b", "i", "u") else value
 
@@ -254,8 +267,8 @@ def _unwrapped(result: Any, index: pd.Index) -> Any:
 
 def _as_series(result: Any, index: pd.Index) -> Any:
     if isinstance(result, np.ndarray) and result.shape == (len(index),):
-        return pd.Series(result, index)
-    return result
+        result = pd.Series(result, index)
+    return plain(result) if isinstance(result, pd.Series) else result
 
 
 def _spread(result: Any, known: Array, index: pd.Index) -> Any:

@@ -89,6 +89,11 @@ def read_operand(text: str, columns: Sequence[str], scope: Mapping[str, Any]) ->
     if text.startswith("`") and text.find("`", 1) == len(text) - 1:
         return read_column(text[1:-1], columns)
     if not set(text) & set("([{`"):
+        root = text.partition(".")[0]
+        if text not in columns and (root in columns or hasattr(scope.get(root), "shape")):
+            raise ValueError(
+                f"The data have no column {text!r}. If it is Python code, write I({text})."
+            )
         return read_column(text, columns)
     return read_code(text[1:-1] if text.startswith("{") else text, columns, scope)
 

@@ -24,6 +24,11 @@ def C(data: Any, contrasts: Any = None, levels: Any = None) -> AsFactor:
     return AsFactor(data, contrasts, levels)
 
 
+def log(x: Any, base: Any = None) -> Any:
+    """The logarithm. NumPy's would take a second argument as the place to write its answer."""
+    return np.log(x) if base is None else np.log(x) / np.log(base)
+
+
 def exp10(x: Any) -> Any:
     """Ten to the power x."""
     return np.power(10.0, x)
@@ -45,7 +50,7 @@ def lag(x: Any, k: int = 1) -> Any:
 
 
 _LEARNING = ("center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc")
-_PLAIN = ("np", "I", "log", "log2", "log10", "exp", "exp2")
+_PLAIN = ("np", "I", "log2", "log10", "exp", "exp2")
 _CONTRASTS = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
 
 BUILT_IN: dict[str, Any] = {
@@ -54,6 +59,7 @@ BUILT_IN: dict[str, Any] = {
     "C": C,
     "exp10": exp10,
     "lag": lag,
+    "log": log,
     "pd": pd,
     "sqrt": np.sqrt,
 }
