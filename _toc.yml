@@ -7,6 +7,7 @@ parts:
       - file: book/information/score-and-curvatures
       - file: book/information/when-curvatures-differ
       - file: book/information/which-standard-error
+      - file: book/information/three-tests
   - caption: Indefinite Hessians
     numbered: 1
     chapters:

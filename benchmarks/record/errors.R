@@ -28,6 +28,13 @@ out$girth_wald <- coef(summary(girth))["Girth", "z value"]^2
 out$girth_ratio <- anova(girth)["Girth", "Deviance"]
 out$girth_score <- anova(girth, test = "Rao")["Girth", "Rao"]
 
+beetles <- load_table("beetles")
+for (link in c("logit", "cloglog")) {
+  bent <- glm(cbind(killed, n - killed) ~ dose + I(dose^2), binomial(link), beetles, control = closely)
+  added <- anova(bent, test = "Rao")["I(dose^2)", ]
+  out[[paste0("beetles_", link)]] <- c(coef(summary(bent))[3, "z value"]^2, added$Deviance, added$Rao)
+}
+
 jsonlite::write_json(
   out, "tests/recorded/programs/errors.json",
   auto_unbox = TRUE, digits = 10, pretty = TRUE
