@@ -382,7 +382,9 @@ def _operation(kind: Any, parts: list[Any]) -> Any:
         return limit(first, rest[0], rest[1], str(rest[2]))
     if kind is sp.Integral and not first.has(Smooth):
         return kind(*parts).doit()
-    return kind(*parts).doit() if kind is sp.Product else kind(*parts)
+    if kind is sp.Product and not first.has(*ARBITRARY):
+        return kind(*parts).doit()
+    return kind(*parts)
 
 
 def substitute(expression: Any, values: Mapping[Any, Any]) -> Any:
