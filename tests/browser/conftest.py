@@ -13,7 +13,9 @@ from playwright.sync_api import sync_playwright
 
 @pytest.fixture(scope="session")
 def browser():
-    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    # The shell is Chromium without its window, and opens a page in half the time.
+    names = [os.environ.get("CHROMIUM"), "chromium-headless-shell"]
+    names += ["chromium", "chromium-browser", "google-chrome"]
     path = program(names, "The browser tests need Chromium: install it, or set CHROMIUM.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
