@@ -7,7 +7,7 @@ BUILD := $(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-goi
 # Live cells and answer boxes need a runtime, which needs npm.
 RUNTIME := runtime/dist/complete
 
-.PHONY: book serve runtime test test-live lint lab refresh pdf tex-packages bench requirements
+.PHONY: book serve runtime test test-live test-slow lint lab refresh pdf tex-packages bench requirements
 
 book: $(READY) runtime
 	$(BUILD)
@@ -25,6 +25,9 @@ test: $(READY) runtime
 # Runs every live cell in Chromium.
 test-live: $(READY) runtime
 	$(BIN)/pytest tests/browser/test_running.py -n 0 -m every_live_cell
+
+test-slow: $(READY)
+	$(BIN)/pytest tests/browser -n 0 -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check

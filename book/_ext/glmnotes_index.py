@@ -25,6 +25,9 @@ INDEX_PAGE = "book/reference/subjects"
 STATEMENTS = {"definition", "theorem", "lemma", "corollary", "proposition"}
 REPEATING = {"Summary", "Exercises", "Further reading"}  # sections that only mention a subject
 STRESSED = english_stopwords | {"any", "all", "each", "every", "most", "own", "same", "one", "both"}
+# Subjects that a reader may look up, although the book assumes them or abbreviates them.
+UNMARKED = ["AIC", "binomial", "Fisher scoring", "Hessian", "IRLS", "KKT", "logit", "log link"]
+UNMARKED += ["Newton’s method", "standard error", "starting values", "stopping rule"]
 LONGEST_TERM = 6  # words
 MOST_MENTIONS = 3  # sections, besides those that define the subject
 HEADING = 3  # a mention in a heading counts as this many in the text
@@ -69,11 +72,12 @@ def subjects(sections: list[Section]) -> dict[str, list[Place]]:
         for term, paragraph in _defined_in(section):
             name = names.setdefault(_key(term), _as_entry(term, text))
             places[name].setdefault(section, Place(section, paragraph, defines=True))
+    names = {_key(name): name for name in UNMARKED} | names
     for key, name in names.items():
         others = [section for section in sections if section not in places[name]]
         places[name] |= {place.section: place for place in _mentions(key, others)}
 
-    entries = {name: list(found.values()) for name, found in places.items()}
+    entries = {name: list(found.values()) for name, found in places.items() if found}
     entries |= {inverted: entries[name] for inverted, name in _inversions(entries)}
     return dict(sorted(entries.items(), key=lambda entry: _for_sorting(entry[0])))
 
@@ -93,8 +97,9 @@ def _defined_in(section: Section) -> Iterator[tuple[str, Any]]:
     for paragraph in section.paragraphs:
         marked = [n for n in paragraph.children if isinstance(n, nodes.emphasis | nodes.strong)]
         box = paragraph.parent.parent
-        if STATEMENTS & set(box["classes"]) and paragraph is box.next_node(nodes.paragraph):
-            marked.append(box[0])  # its title
+        opens_statement = STATEMENTS & set(box["classes"]) and paragraph is paragraph.parent[0]
+        if opens_statement and not (marked and "definition" in box["classes"]):
+            marked.append(box[0])  # its title, unless the definition marks its own terms
         for node in marked:
             term = node.astext().strip().removeprefix("(").removesuffix(")")
             if _is_term(term) and not node.next_node(nodes.math):

@@ -1,7 +1,7 @@
 // Lays mathematics out so that it can wrap. MathJax 3 never breaks a line, so each display is cut
 // into pieces that it typesets one by one, and displays.css arranges them.
 (() => {
-  const { items, splitAt, sides, terms, factors, environment, startsWithRelation } = gnTex;
+  const { items, splitAt, listed, sides, terms, factors, environment, startsWithRelation } = gnTex;
   const MARK = /\\quad\s*\{\\scriptsize\s*\\textsf\{(proved|computed|definition|not checked)\}\}/;
   const EXPLANATION = new URL("../book/welcome.html#what-is-checked", document.currentScript.src);
   const SHORT = 24; // characters of TeX: so little fits any screen, and is left whole
@@ -53,7 +53,10 @@
     const reason = add(parent, "gn-reason", "div"), all = items(tex);
     let maths = "";
     const flush = () => {
-      if (maths.trim()) add(reason, "math").textContent = `\\(${maths} \\)`;
+      for (const formula of listed(maths).filter((part) => part.trim())) {
+        add(reason, "math").textContent = `\\(${formula} \\)`;
+        add(reason, "", "wbr");
+      }
       maths = "";
     };
     while (all.length) {

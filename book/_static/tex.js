@@ -59,6 +59,7 @@ window.gnTex = (() => {
     splitAt,
     startsWithRelation: (tex) => RELATION.test(items(tex.trim())[0] ?? ""),
     sides: (tex) => breakBefore(tex, (item, previous) => RELATION.test(item) && isOperand(previous)),
+    listed: (tex) => breakBefore(tex, (item, previous) => previous === "," && !BLANK.test(item)),
     terms: (tex) => breakBefore(tex, (item, previous) => SIGN.test(item) && isOperand(previous)),
     // A product may break at a multiplication sign, or between two large factors.
     factors: (tex) => breakBefore(tex, (item, previous, soFar) =>

@@ -32,6 +32,12 @@ def parsed(path):
     return BeautifulSoup(path.read_text("utf-8"), "html.parser")
 
 
+@cache
+def anchors(path):
+    """What may follow the # in a link to a page."""
+    return {"", *(element["id"] for element in parsed(path).find_all(id=True))}
+
+
 def build(book, output, *options, **environment):
     """Build a book, and fail on any warning."""
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]

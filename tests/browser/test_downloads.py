@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import nbformat
 import pytest
-from book_pages import PAGES, ROOT, build, parsed, served_and_from_disk, source_of
+from book_pages import PAGES, ROOT, anchors, build, parsed, served_and_from_disk, source_of
 
 import glmnotes as gn
 
@@ -57,8 +57,7 @@ def test_a_downloaded_notebook_says_what_to_install_and_links_back(visit, site, 
     for link in links(notebook):
         assert link.startswith(home)
         address = urlsplit(link.removeprefix(home))
-        page = parsed(site / url2pathname(address.path))
-        assert not address.fragment or page.find(id=address.fragment), link
+        assert address.fragment in anchors(site / url2pathname(address.path)), link
 
 
 @pytest.fixture
@@ -87,6 +86,7 @@ def small_book(tmp_path):
     return book
 
 
+@pytest.mark.slow
 def test_a_build_that_knows_its_addresses_links_to_them(small_book, tmp_path):
     address, repository = "https://example.org/notes", "https://github.com/OWNER/NAME"
     known = {"GLMNOTES_ADDRESS": address, "GLMNOTES_REPOSITORY": repository}

@@ -51,6 +51,7 @@ def lab(tmp_path):
         server.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="It ends JupyterLab by its process group.")
 def test_a_solution_is_closed_and_the_reference_pages_are_typeset(browser, lab):
     with browser.new_context() as context:

@@ -3,7 +3,7 @@
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from book_pages import DESKTOP, PAGES, PHONE, parsed, settle, source_of
+from book_pages import DESKTOP, PAGES, PHONE, anchors, parsed, settle, source_of
 from playwright.sync_api import expect
 
 # MathJax reports bad syntax in an merror, but sets an unknown command in red and says nothing.
@@ -131,7 +131,7 @@ def test_links_lead_somewhere_and_pictures_have_words(site, name):
         if not address.scheme:
             target = (path.parent / unquote(address.path or path.name)).resolve()
             assert target.is_file() and target.is_relative_to(site.resolve()), link
-            assert not address.fragment or parsed(target).find(id=unquote(address.fragment)), link
+            assert not address.fragment or unquote(address.fragment) in anchors(target), link
     for picture in parsed(path).select("article img"):
         assert " " in picture["alt"], picture  # Sphinx falls back on the file's name
     assert not parsed(path).select(".tag_remove-cell")

@@ -84,6 +84,7 @@ def test_the_index_leads_to_where_a_subject_is_defined(site):
         for entry in parsed(site / "book/reference/subjects.html").select(".gn-subject")
     }
     assert len(entries) > 100
+    assert entries["IRLS"].select("a")
     assert not {"is", "every", "any"} & set(entries)
     for subject, page in [
         ("observed information", "score-and-curvatures"),
