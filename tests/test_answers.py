@@ -51,6 +51,7 @@ def verdicts(question, texts):
         (-sp.log(sp.cosh(x)), "-log cosh(x) | -ln cosh x | -log( cosh( x ) )", "-cosh ln(x^2)"),
         (sp.log(abs(x)), "ln|x| | log(x^2)/2", "ln x"),
         (Y[n] - sp.Symbol(r"\bar y"), r"y_n - ybar | yn - ȳ | y_{n} - \bar{y}", "y_bar - y_n"),
+        (1 / sp.Symbol("varepsilon"), r"1/ε | 1/ϵ | 1/epsilon | 1/\varepsilon", "eps"),
         (0, "0 | 0.0 | log(e) - 1", "0.0001"),
         (sp.oo, "inf | ∞ | oo", "-inf | 1e300"),
         (np.float64(0.13461), "0.135 | .1346 | 13.5% | 1.35e-1 | 7/52", "0.13 | 0.134 | 13.5"),

@@ -60,6 +60,7 @@ SYNONYMS = {
     "ln": "log",
     "oo": "inf",
 }
+SAME_LETTER = [{"epsilon", "varepsilon", "eps"}, {"phi", "varphi"}]
 # Never split into single letters, so that an "eta" which is not wanted is not read as e t a.
 GREEK = "alpha|beta|delta|eta|kappa|lambda|mu|phi|rho|sigma|tau|theta"
 
@@ -184,7 +185,7 @@ def _spellings(symbol: str) -> set[str]:
     name = symbol.partition("(")[0]
     joined = name.replace("_", "")
     parted = re.sub(r"(?<=[A-Za-z])(?=(\d+|hat|bar|tilde)$)", "_", joined)
-    return {symbol, name, joined, parted}
+    return {symbol, name, joined, parted}.union(*(ways for ways in SAME_LETTER if name in ways))
 
 
 def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:
