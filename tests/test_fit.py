@@ -14,6 +14,8 @@ from problems import KINDS, MEANS, basis, deviance, fault, simulate
 from scipy import integrate, optimize
 
 import glmnotes as gn
+from glmnotes.search.ascent import Climb
+from glmnotes.search.verdict import checked
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::glmnotes.FitWarning")
 problems = st.builds(simulate, st.sampled_from(list(KINDS)), st.integers(0, 10**6))
@@ -422,3 +424,10 @@ def test_a_group_that_creeps_to_the_edge_is_put_on_it(scale):
     fit = gn.GLM(np.c_[np.ones(9), group == 1, group == 2], y, link="sqrt").fit()
     assert (fit.verdict, list(fit.multipliers)) == ("boundary", [1, 4, 7])
     assert fit.mean[:3] == pytest.approx(scale * np.array([3, 0, 3]))
+
+
+def test_a_climb_that_converges_along_a_ray_is_not_taken_for_a_maximum():
+    model = gn.GLM([[1, 0], [1, 0], [1, 1]], [1, 3, 0], "poisson")
+    trace = gn.iterate(model, [0, 0])
+    assert trace.converged and trace.beta[1] < -30
+    assert checked(Climb(model.at(trace.beta), trace)) is None

@@ -1,6 +1,9 @@
 """What is particular to large designs: the route through a sample, borrowed arrays and threads."""
 
+import os
 import pickle
+import subprocess
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -132,16 +135,42 @@ def blas_threads():
     return [info["num_threads"] for info in threadpool_info() if info["user_api"] == "blas"]
 
 
-def test_fits_in_threads_leave_the_blas_limit_as_they_found_it():
+def test_fits_in_threads_agree_with_fits_in_turn():
     def fit(seed):
         return gn.GLM(*counts(15_000 + 9000 * (seed % 4), seed=seed % 4), "poisson").fit().se
 
     want = [fit(seed) for seed in range(4)]
-    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
-        before = blas_threads()
-        got = list(pool.map(fit, range(16)))
-        assert blas_threads() == before
-    assert np.array_equal(got, want * 4)  # to the last digit, whatever the number of threads
+    with ThreadPoolExecutor(4) as pool:
+        assert np.allclose(list(pool.map(fit, range(16))), want * 4, rtol=1e-9, atol=0)
+
+
+THREADED = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+from threadpoolctl import threadpool_info, threadpool_limits
+import glmnotes as gn
+
+def fit(seed):
+    X = np.random.default_rng(seed).normal(size=(12_000 + 9000 * (seed % 4), 5))
+    gn.GLM(X, X[:, 0] ** 2, "poisson").fit()
+
+def limits():
+    return {info["num_threads"] for info in threadpool_info()}
+
+before = limits()
+with ThreadPoolExecutor(4) as pool:
+    for _ in range(8):
+        list(pool.map(fit, range(8)))
+        assert limits() == before
+    with threadpool_limits(1):  # no thread of the pool may have kept control
+        assert limits() == {1}
+"""
+
+
+def test_fits_in_threads_leave_the_blas_limit_as_they_found_it():
+    # In a new process, since a limit set by this thread would stop the others from changing it.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", THREADED], env=environment, check=True)
 
 
 def test_the_limit_at_the_time_of_each_call_decides_the_number_of_threads():

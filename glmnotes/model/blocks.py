@@ -4,9 +4,9 @@ This is plumbing behind the products of `design.py`. It changes their speed and 
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from math import ceil
 from threading import Lock
 
@@ -39,7 +39,8 @@ def over_blocks(work: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
     length = ceil(n / count)
     blocks = [slice(start, start + length) for start in range(0, n, length)]
 
-    with _threads(os.getpid()) as threads:
+    threads = _threads(os.getpid())
+    with threads.in_place_of_blas():
         each = ceil(len(blocks) / threads.count)
 
         @quietly
@@ -80,15 +81,11 @@ def one_blas_thread(shape: tuple[int, ...]) -> AbstractContextManager[object]:
     Once woken they spin for a while, and so take the processors from the threads of `over_blocks`.
     """
     n, p = shape
-    return nullcontext() if n * p <= SMALL else _threads(os.getpid())
+    return nullcontext() if n * p <= SMALL else _threads(os.getpid()).in_place_of_blas()
 
 
 class _Threads:
-    """A context in which our threads stand in for those of BLAS.
-
-    BLAS's limit belongs to the whole process. So of several fits that run at once, the first to
-    enter reads the limit and lowers it to one, and the last to leave puts it back.
-    """
+    """Our pool of threads, and how many of them may be used."""
 
     def __init__(self) -> None:
         from threadpoolctl import ThreadpoolController
@@ -96,22 +93,24 @@ class _Threads:
         self.pool = ThreadPoolExecutor()  # it starts a thread only when one is needed
         self.count = 1
         self._blas = ThreadpoolController().select(user_api="blas")
-        self._lock = Lock()
-        self._users = 0
+        self._limiting = Lock()
 
-    def __enter__(self) -> "_Threads":
-        with self._lock:
-            if self._users == 0:
-                self.count = min((blas["num_threads"] for blas in self._blas.info()), default=1)
-                self._limit = self._blas.limit(limits=1)
-            self._users += 1
-        return self
+    @contextmanager
+    def in_place_of_blas(self) -> Iterator[None]:
+        """Take as many threads as BLAS is allowed, and hold BLAS to one meanwhile.
 
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
+        That limit belongs to the whole process, and only the thread that set it can put it back.
+        So one call at a time does both. Any within it, or beside it, leave the limit alone.
+        """
+        if not self._limiting.acquire(blocking=False):
+            yield
+            return
+        try:
+            self.count = min((blas["num_threads"] for blas in self._blas.info()), default=1)
+            with self._blas.limit(limits=1):
+                yield
+        finally:
+            self._limiting.release()
 
 
 _BY_PROCESS: dict[int, _Threads] = {}

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..define.symbols import Array, T
-from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks
+from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks, quietly
 from .design import Dense, Selection, combination
+
+#: How far a checksum may move, beside its terms. BLAS's order of summing can vary with its threads.
+CHECKSUM_ROUNDING = 1e-14
 
 
 def held(array: Array) -> Dense:
@@ -26,6 +29,7 @@ class Borrowed(Dense):
 
     def __init__(self, array: Array) -> None:
         super().__init__(array)
+        self.column_sizes = Dense(array).column_sizes
         self._uses: list[None] = []  # one for each `in_use` now open; threads can share a list
         with one_blas_thread(self.shape), np.errstate(all="ignore"):
             self._blocks = over_blocks(lambda rows: rows, self.shape)
@@ -35,10 +39,14 @@ class Borrowed(Dense):
         block = self.array[rows]
         return combination(block, _multipliers()[: len(block)])
 
+    @quietly
     def _unchanged(self, thorough: bool) -> bool:
         if thorough:
-            return np.array_equal(self.checksum, over_blocks(self._checksum_of, self.shape))
-        return np.array_equal(self.checksum[-1], self._checksum_of(self._blocks[-1]))
+            before, now = self.checksum, np.array(over_blocks(self._checksum_of, self.shape))
+        else:
+            before, now = self.checksum[-1], self._checksum_of(self._blocks[-1])
+        rounding = CHECKSUM_ROUNDING * (abs(before) + MOST_ROWS * self.column_sizes)
+        return bool((abs(now - before) <= rounding).all())
 
     @contextmanager
     def in_use(self, thorough: bool = True) -> Iterator[None]:
