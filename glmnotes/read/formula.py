@@ -50,7 +50,7 @@ def read(
     missing |= {name: np.isnan(vector) for name, vector in vectors.items()}
     keep = _complete(missing) & ~_infinite_and_weightless(y, variables, vectors)
     kept = ALL if keep.all() else np.flatnonzero(keep)
-    rows = Rows(np.count_nonzero(keep), frame.index[kept])
+    rows = Rows(int(np.count_nonzero(keep)), frame.index[kept])
     on_rows = {name: variable.on_rows(kept) for name, variable in variables.items()}
 
     # Count the columns, before any is made.
