@@ -145,6 +145,7 @@ TABLES = [
     Table(300_000, [30, 20, 12], "int", GAMMA, balanced=False),
     Table(100_000, [210, 4], "str", LOGISTIC),
     Table(100_000, [500], "category", POISSON, balanced=False),
+    Table(100_000, [500, 300, 100], "category", LOGISTIC, balanced=False),
     Table(200_000, [12, 8, 5], "category", POISSON, (("f0", "f1"),)),
     Table(100_000, [40, 6], "str", LOGISTIC, (("f0", "x"),), balanced=False),
     Table(100_000, [10, 6, 4], "int", GAMMA, (("f0", "f1"), ("f2", "x"))),
@@ -168,16 +169,17 @@ def best_time(work: Callable[[], Any], clock: Callable[[], float] = CLOCK) -> tu
 
 def race(label: str, X: Any, y: Any, model: tuple[str, str], peers: Any, **extras: Any) -> Result:
     ours, (coef, se) = best_time(partial(programs.glmnotes, X, y, *model, **extras))
+    finite = np.isfinite(coef)  # a rare dummy with no events has no finite coefficient
     ratios, gaps = {}, [0.0]
     for peer in peers:
         seconds, (theirs, their_se) = best_time(partial(peer, X, y, *model, **extras))
         ratios[peer.__name__] = seconds / ours
-        gaps.append(abs((theirs - coef) / se).max())
-        if gaps[-1] > 0.05:  # then one of the two is not at the maximum
+        gaps.append(abs((theirs - coef) / se)[finite].max())
+        if gaps[-1] > 0.05 and finite.all():  # then one of the two is not at the maximum
             at = programs.model(X, y, *model, **extras).at
             short = peer.__name__ if at(coef).loglik > at(theirs).loglik else "GLMNOTES"
             label += f" ({short} stops {gaps[-1]:.2g} s.e. short)"
-        elif their_se is not None and not np.allclose(their_se, se, rtol=0.01):
+        elif their_se is not None and not np.allclose(their_se[finite], se[finite], rtol=0.01):
             label += f" (ERRORS DIFFER from those of {peer.__name__})"
     size = f"{X.shape[0]:,} x {X.shape[1]}"
     return result(f"{' '.join(model)} {size} {label}", ours, ratios, max(gaps))
