@@ -3,12 +3,13 @@
 (() => {
   const MOST_RESULTS = 25;
   const EXTRACT = 36; // words
+  const USUAL_LENGTH = 150; // keywords: in a longer passage, each mention counts for less
   const FORMULA = /\\\(.*?\\\)/gs;
   // What a match adds to a passage's score, as a multiple of the weight of the query's words.
   const BONUS = { heading: 2, phrase: 2, definition: 12 };
 
   const stemmer = new Stemmer(), stems = new Map();
-  const words = (text) => text.replace(FORMULA, " ").toLowerCase().match(/\p{L}[\p{L}\d]*/gu) ?? [];
+  const words = (text) => text.replace(FORMULA, " ").toLowerCase().match(/[\p{L}\d]+/gu) ?? [];
   const stem = (word) => stems.get(word) ?? stems.set(word, stemmer.stemWord(word)).get(word);
   const keywords = (text) => words(text).filter((word) => !stopwords.includes(word)).map(stem);
   const texts = gnPassages.map((passage) => keywords(`${passage.heading} ${passage.text}`));
@@ -34,7 +35,8 @@
       for (const message of passage.messages) {
         const quoted = words(message), shared = inCommon(quoted, pasted);
         const hasMost = shared >= 2 && shared >= 0.6 * quoted.length;
-        const isPiece = shared >= 3 && shared === pasted.length;
+        // Three words of a long message, such as "negative binomial family", may be just a subject.
+        const isPiece = shared === pasted.length && shared >= (quoted.length <= 6 ? 3 : 4);
         const score = shared - (quoted.length - shared) * shared / quoted.length;
         if (hasMost || isPiece) results.push({ passage, score, extract: message });
       }
@@ -55,7 +57,8 @@
     return gnPassages.flatMap((passage, i) => {
       const text = texts[i], share = weightIn(text) / whole;
       if (!(share >= 0.5)) return [];
-      const count = (word) => text.filter((other) => other === word).length;
+      const discount = Math.min(1, USUAL_LENGTH / text.length);
+      const count = (word) => text.filter((other) => other === word).length * discount;
       let score = sum(wanted.map((word) => weights.get(word) * Math.log1p(count(word))));
       score += BONUS.heading * weightIn(keywords(passage.heading));
       if (spaced(text).includes(spaced(phrase))) score += BONUS.phrase * whole;

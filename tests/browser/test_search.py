@@ -65,6 +65,11 @@ def test_a_pasted_message_opens_the_clinic_at_its_entry(visit, message):
     expect(tab.locator("blockquote").filter(has_text=message[-30:])).to_be_in_viewport()
 
 
+def test_a_piece_of_a_message_is_enough(visit):
+    first = search(visit, "did not converge").first
+    expect(first).to_contain_text("glm.fit: algorithm did not converge")
+
+
 @served_and_from_disk
 def test_extracts_show_the_words_and_no_raw_tex(visit, where):
     results = search(visit, "observed information", where)
