@@ -152,3 +152,9 @@ def test_newtons_direction_in_many_columns(p):
     X = rng.normal(size=(3 * p, p)) * np.geomspace(1e-3, 1e3, p)
     y = rng.normal(size=3 * p)
     assert gn.newton(gn.GLM(X, y).at(np.zeros(p))) == pytest.approx(np.linalg.lstsq(X, y)[0])
+
+
+def test_the_safeguarded_direction_climbs_where_scoring_has_none():
+    model = gn.GLM(np.ones((2, 2)), [1, 5], "poisson")
+    assert gn.iterate(model, [0, 0], gn.scoring).outcome == "singular"
+    assert gn.iterate(model, [0, 0], gn.safeguarded).beta.sum() == pytest.approx(np.log(3))

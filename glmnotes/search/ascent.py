@@ -1,5 +1,6 @@
 """The climb that the search uses everywhere: the book's safeguards, kept within the edges."""
 
+from functools import wraps
 from typing import Any, NamedTuple
 
 from ..fit import directions
@@ -15,7 +16,20 @@ USUAL_STEPS = 20
 #: The most steps for a climb that is known to be difficult.
 MOST_STEPS = 100
 
-safeguarded = within_edges(directions.safeguarded)
+_within_edges = within_edges(directions.safeguarded)
+
+
+@wraps(directions.safeguarded)  # so `listing` and `help` show the core's function
+def safeguarded(point: Any) -> Any:
+    try:
+        return _within_edges(point)
+    except SingularMatrix:
+        if not isinstance(point, Point):
+            raise
+        # Far along a ray the weights underflow and leave I singular, yet the climb must go on.
+        return point.expected_curvature.solve_regularised(point.score)
+
+
 safeguarded.__doc__ = f"""{directions.safeguarded.__doc__}
 
     If a mean is on the edge of its range, or would cross it, the direction runs along the edge.
@@ -29,17 +43,9 @@ class Climb(NamedTuple):
     trace: Trace
 
 
-def uphill(point: Point) -> Any:
-    """The safeguarded direction, even where weights have underflowed and left I singular."""
-    try:
-        return safeguarded(point)
-    except SingularMatrix:
-        return point.expected_curvature.solve_regularised(point.score)
-
-
 def ascend(point: Point, max_steps: int = USUAL_STEPS, tolerance: float = TOLERANCE) -> Climb:
     """Climb from a point, by the safeguarded direction and Armijo's rule."""
-    return Climb(*climb(point, uphill, armijo, max_steps, tolerance))
+    return Climb(*climb(point, safeguarded, armijo, max_steps, tolerance))
 
 
 def continued(earlier: Climb, max_steps: int = USUAL_STEPS, tolerance: float = TOLERANCE) -> Climb:

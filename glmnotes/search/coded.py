@@ -11,7 +11,7 @@ from ..model.curvature import Curvature
 from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point
-from .ascent import Climb, continued, uphill
+from .ascent import Climb, continued, safeguarded
 from .large import LEAST_ROWS, MOST_SHARE, tolerance_for_many_rows
 from .rays import Ray, evident_ray
 
@@ -52,7 +52,7 @@ class Chord:
     def __call__(self, point: Point) -> Array:
         direction = self.curvature.solve(point.score) if self.curvature else None
         if direction is None or point.slope(direction) > self.last_slope / GOOD_PROGRESS:
-            direction = uphill(point)
+            direction = safeguarded(point)
             self.curvature = point.curvature if point.curvature.positive else None
         self.last_slope = point.slope(direction)
         return direction

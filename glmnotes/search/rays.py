@@ -13,7 +13,7 @@ from ..fit.trace import Trace
 from ..model.design import Design
 from ..model.model import Model
 from ..model.point import Point
-from .ascent import uphill
+from .ascent import safeguarded
 from .maximum import Maximum
 from .programs import SLACK, optimum
 from .rank import independent_basis, moves, null_space
@@ -66,7 +66,7 @@ def rising_ray(point: Point) -> Ray | None:
         if (margins > CLEAR * model.rounding(point.beta)).all():
             return Ray(point.beta, signs)
     # The rows that the next step would still move are the likely ones, and make a small program.
-    likely = signs * (model.X @ uphill(point)) > AT_REST * model.unit
+    likely = signs * (model.X @ safeguarded(point)) > AT_REST * model.unit
     return _find(model.X, signs * likely) or _find(model.X, signs)
 
 
@@ -76,7 +76,7 @@ def evident_ray(point: Point) -> Ray | None:
     signs = _rising_signs(model)
     if not signs.any():
         return None
-    step = model.X @ uphill(point)
+    step = model.X @ safeguarded(point)
     # On a ray nothing holds a row back, so it gets about the step s / W that it would take alone.
     running = signs * step * point.observed_weights > RUNNING * abs(point.row_scores)
     return _find(model.X, signs * running)

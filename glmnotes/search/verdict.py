@@ -8,7 +8,7 @@ from ..define.symbols import Array
 from ..model.curvature import Curvature
 from ..model.model import Model
 from ..model.point import Point, valid_point
-from .ascent import MOST_STEPS, Climb, ascend, uphill
+from .ascent import MOST_STEPS, Climb, ascend, safeguarded
 from .edges import constraints, kkt_multipliers, reduced_curvature, stiffened
 from .maximum import Maximum, NoMaximum
 from .rank import independent_basis
@@ -123,7 +123,7 @@ def _dislodged(point: Point) -> Point:
     """A point no lower than one where a climb has stalled, and far enough off to climb again."""
     directions, curvature = reduced_curvature(point)
     if curvature.positive:  # the steps are creeping, so go the whole way at once
-        trials = [_long_step(point, uphill(point))]
+        trials = [_long_step(point, safeguarded(point))]
     else:  # a saddle or a ridge, so go either way along the least curved direction
         least_curved = directions @ curvature.root()[:, 0]
         steps = [_long_step(point, way * least_curved) for way in (1, -1)]
