@@ -89,6 +89,17 @@ def test_panels_stand_in_one_column_each_with_its_own_labels():
         assert ax.get_xticklabels() and ax.get_yticklabels()
 
 
+def test_notes_that_stood_side_by_side_do_not_collide():
+    fig, ax = panels()
+    ax.text(0.3, 0.5, "heart, ρ = 3.6")
+    ax.text(0.55, 0.51, "crab resample, ρ = 1.16")
+    narrow = stacked(fig)
+    narrow.draw_without_rendering()
+    first, second = narrow.axes[0].texts
+    assert not first.get_window_extent().padded(-1).overlaps(second.get_window_extent())
+    assert "ρ = 1.16" in second.get_text()
+
+
 def test_one_call_stores_both_forms():
     (forms, metadata), _ = published(figure, shared_grid(), caption="Four.", alt="Four panels.")
     phone = base64.b64decode(metadata["glmnotes"]["phone"].partition(",")[2])

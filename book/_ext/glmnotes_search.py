@@ -15,7 +15,7 @@ BLOCKS = "p, li, td, th, dt, figcaption"
 
 
 def passages(page: str, address: str) -> Iterator[dict[str, Any]]:
-    """Split a page at its headings, and at each entry of the package's reference."""
+    """Split a page at its headings, and at each entry of the package's reference, last first."""
     article = BeautifulSoup(page, "html.parser").select_one("article")
     for element in article.select(f"{NOT_PROSE}, {THEME}"):
         element.extract()
@@ -52,7 +52,8 @@ def write_passages(app: Sphinx, error: Exception | None) -> None:
         return
     listed: list[dict[str, Any]] = []
     for name in sorted(app.env.found_docs - {INDEX_PAGE}):
-        listed += passages((app.outdir / f"{name}.html").read_text("utf-8"), f"{name}.html")
+        page = (app.outdir / f"{name}.html").read_text("utf-8")
+        listed += reversed(list(passages(page, f"{name}.html")))  # a tie then goes to the earlier
     (app.outdir / "passages.js").write_text(f"const gnPassages = {json.dumps(listed)};")
 
 

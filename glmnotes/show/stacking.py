@@ -4,6 +4,7 @@ import copy
 import math
 import re
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
 
 # A phone shows the figure at least 330 pixels wide, so an inch is 100 pixels and 8.5 points 11.8.
 WIDTH = 3.3  # inches
@@ -55,6 +57,8 @@ def stacked(original: Figure) -> Figure:
             ax.set_subplotspec(column[row])
             _wrap(ax.yaxis.label, height - 3 * LINE_HEIGHT)
     fig.set_size_inches(WIDTH, count * height + extra_lines * LINE_HEIGHT)
+    for ax in narrowed:
+        _part_notes(fig, ax)
     return fig
 
 
@@ -121,15 +125,29 @@ def _move_below(fig: Figure, legends: Sequence[Legend]) -> int:
     return math.ceil(lines / columns) + bool(title)
 
 
+def _part_notes(fig: Figure, ax: Axes) -> None:
+    """Move each note in a panel up or down, if it has come to lie on an earlier one."""
+    notes = [note for note in ax.texts if type(note) is Text and note.get_text()]
+    if len(notes) < 2:
+        return
+    fig.draw_without_rendering()
+    for earlier, note in combinations(notes, 2):
+        taken, box = earlier.get_window_extent(), note.get_window_extent()
+        if box.overlaps(taken):
+            pixels = min(taken.y1 - box.y0, taken.y0 - box.y1, key=abs)
+            shift = ScaledTranslation(0, pixels / fig.dpi, fig.dpi_scale_trans)
+            note.set_transform(note.get_transform() + shift)
+
+
 def _wrap(text: Text, inches: float) -> int:
-    """Break a text at spaces outside mathematics to fit a width, and return the lines gained."""
+    """Break a text at spaces outside formulas to fit a width, and return the lines gained."""
     given = text.get_text()
     if not given or _inches_across(text) <= inches:
         return 0
     lines: list[str] = []
     for paragraph in given.splitlines():
         lines.append("")
-        for word in re.findall(r"(?:\$[^$]*\$|\S)+", paragraph):
+        for word in re.findall(r"(?:\$[^$]*\$| = |\S)+", paragraph):
             text.set_text(f"{lines[-1]} {word}".strip())
             if lines[-1] and _inches_across(text) > inches:
                 lines.append(word)
