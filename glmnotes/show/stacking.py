@@ -77,11 +77,12 @@ def _spans_page(place: Any) -> bool:
 
 def _label_alone(ax: Axes) -> None:
     """Give a panel the tick labels and the axis labels that it left to its neighbours."""
-    for axis, sharing, side in [
-        (ax.xaxis, ax.get_shared_x_axes(), "labelbottom"),
-        (ax.yaxis, ax.get_shared_y_axes(), "labelleft"),
+    sharing_x = [other.xaxis for other in ax.get_shared_x_axes().get_siblings(ax)]
+    sharing_y = [other.yaxis for other in ax.get_shared_y_axes().get_siblings(ax)]
+    for axis, neighbours, side in [
+        (ax.xaxis, sharing_x, "labelbottom"),
+        (ax.yaxis, sharing_y, "labelleft"),
     ]:
-        neighbours = [getattr(other, f"{axis.axis_name}axis") for other in sharing.get_siblings(ax)]
         if len(neighbours) > 1:
             axis.set_tick_params(which="both", **{side: True})
             labels = [other.get_label_text() for other in [axis, *neighbours]]
