@@ -28,6 +28,7 @@ parts:
     numbered: 1
     chapters:
       - file: book/clinic
+      - file: book/reference/course
       - file: book/reference/notation
       - file: book/reference/translation
       - file: book/reference/install

@@ -55,9 +55,11 @@ class BookPrinter(LatexPrinter):
                 part = bracketed(part)
             elif not last and (bare := re.search(r"\\log ([^{}()]|\{[^{}]*\})*$", part)):
                 part = part[: bare.start()] + r"\log" + bracketed(bare[0].removeprefix(r"\log "))
-            beside_number = re.match(r"\d|\\frac\{\d+\}\{\d+\}", part)
-            beside_number = beside_number or part.startswith(r"\frac") and text[-1:].isdigit()
-            text += ("" if not text else r"\cdot " if beside_number else r"\,") + part
+            is_number = re.match(r"\d|\\frac\{\d+\}\{\d+\}", part)
+            like_mixed_number = part.startswith(r"\frac") and text[-1:].isdigit()
+            if text:
+                text += r"\cdot " if is_number or like_mixed_number else r"\,"
+            text += part
         return "- " + text if negative else text
 
     def base(self, expr: sp.Basic) -> str:

@@ -8,11 +8,11 @@ import sympy as sp
 from sympy.parsing.latex import parse_latex
 
 from glmnotes.show.algebra import entry, matrix, named, over, plus, times, transposed, value
-from glmnotes.show.notation import meaning
 from glmnotes.show.prove.claims import Relation
 from glmnotes.show.prove.decide import prove
 from glmnotes.show.reading import read
 from glmnotes.show.tokens import tokens
+from glmnotes.show.values import meaning
 from glmnotes.typeset import tex
 
 x, y, mu, theta = sp.symbols("x y mu theta", positive=True)

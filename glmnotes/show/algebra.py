@@ -13,14 +13,12 @@ from ..define.symbols import rational
 from ..typeset import Status, marked, tex
 from .notation import (
     Written,
-    as_expression,
     column,
     diagonal,
     entry,
     expectation,
     function,
     matrix,
-    meaning,
     named,
     over,
     partial,
@@ -31,18 +29,17 @@ from .notation import (
     times,
     trace,
     transposed,
-    value,
-    visible,
 )
 from .prove.claims import SIGNS, FalseStep, Relation, Sign, UnprovedStep
 from .prove.decide import SHOWN_DIGITS, conformed, prove
 from .prove.samples import counterexample, row_indices
 from .tokens import Tokens, is_name, tokens
+from .values import as_expression, meaning, value, visible
 
 __all__ = [
     "FalseStep", "UnprovedStep", "assumed", "column", "derive", "diagonal", "entry", "equations",
-    "expectation", "function", "listing", "matrix", "named", "over", "partial", "plus", "prime", "refute",
-    "row", "substituted", "times", "trace", "transposed", "value",
+    "expectation", "function", "listing", "matrix", "named", "over", "partial", "plus", "prime",
+    "refute", "row", "substituted", "times", "trace", "transposed", "value",
 ]  # fmt: skip
 Ranges = Mapping[Any, tuple[Any, Any]]
 _ESCAPED = {"\\": r"\backslash", "^": r"\wedge", "~": r"\sim"} | {c: "\\" + c for c in "%&#_{}"}

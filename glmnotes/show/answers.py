@@ -1,5 +1,7 @@
 r"""Exercises that check an answer, in the same way in a notebook and on the site.
 
+>>> import sympy as sp
+>>> from glmnotes.show.answers import answer
 >>> mu = sp.Symbol("mu", positive=True)
 >>> question = answer("$V'(\\mu)$", sp.diff(mu * (1 - mu), mu))
 >>> question.check("1 - 2μ")
@@ -18,9 +20,9 @@ from sympy.core.function import AppliedUndef
 
 from ..define.symbols import Interval
 from ..typeset import tex
-from .notation import value
 from .question import POINTS, SPARE_DIGITS, Question, decimal_places
 from .typed import Unreadable, in_ascii
+from .values import value
 
 __all__ = ["Question", "answer"]
 

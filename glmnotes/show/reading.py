@@ -11,7 +11,6 @@ from typing import Any
 
 import sympy as sp
 
-from .notation import as_expression, meaning, summed
 from .prove.decide import limit
 from .prove.functions import Smooth
 from .prove.matrices import derivative, element, is_matrix, product, scalar_if_single
@@ -26,6 +25,7 @@ from .tokens import (
     spelled,
     split,
 )
+from .values import as_expression, meaning, summed
 
 Names = Mapping[Tokens, Any]
 ONE = sp.Dummy("identity")  # the identity matrix, until its neighbours show what size it has

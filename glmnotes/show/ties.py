@@ -14,12 +14,13 @@ import sympy as sp
 
 from ..display import counted
 from ..typeset import tex
-from .notation import Expectation, as_expression, meaning
+from .notation import Expectation
 from .prove.claims import SIGNS, FalseStep, Relation
 from .prove.decide import conformed, prove
 from .prove.samples import counterexample
 from .reading import read, sized
 from .tokens import RELATIONS, Tokens, formulas, is_name, spelled, split, tokens
+from .values import as_expression, meaning
 
 MIME_TYPE = "application/vnd.glmnotes.ties+json"
 STORED_DIGITS = 7  # more than the text quotes, and fewer than differ between processors

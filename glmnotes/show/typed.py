@@ -152,7 +152,7 @@ def read(text: str, symbols: Collection[str]) -> Typed:
     try:
         for token in tokens:
             parser.feed_token(token)
-        return parser.feed_eof()
+        return parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedToken as error:
         if error.token.type == "$END":
             raise Unreadable("Something is missing at the end.") from None

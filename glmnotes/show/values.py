@@ -1,0 +1,136 @@
+"""What a written expression stands for: its value, with names, derivatives and sums worked out."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import sympy as sp
+from sympy.core.symbol import Str
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from .prove import matrices
+from .prove.decide import limit
+from .prove.functions import Smooth, with_smooth_functions
+from .prove.limits import Remainder, remainder
+from .prove.matrices import is_matrix, scalar_if_single
+from .prove.sums import ARBITRARY, REMEMBERED, with_new_indices
+
+
+class Notation(sp.Expr):
+    """The base of the notations. Each says how it looks, and what it `stands_for`."""
+
+    def __new__(cls, *args: Any) -> Any:
+        return super().__new__(
+            cls, *(Str(a) if isinstance(a, str) else sp.sympify(a) for a in args)
+        )
+
+    def _eval_is_commutative(self) -> bool:
+        return not (any(map(is_matrix, sp.preorder_traversal(self))) and is_matrix(meaning(self)))
+
+    @property
+    def shown(self) -> tuple[Any, ...]:
+        """The parts that appear in print."""
+        return self.args
+
+
+def visible(expression: Any) -> Iterator[sp.Basic]:
+    """Every part of an expression that appears in print, and nothing behind a name."""
+    yield expression
+    for part in expression.shown if isinstance(expression, Notation) else expression.args:
+        yield from visible(part)
+
+
+def as_expression(expression: Any) -> sp.Basic:
+    """Numbers, arrays and mutable matrices in SymPy's own types. Text is never parsed."""
+    if isinstance(expression, sp.MatrixBase) or getattr(expression, "ndim", 0) in (1, 2):
+        return sp.ImmutableMatrix(expression)
+    return sp.sympify(expression, strict=True)
+
+
+def meaning(expression: Any) -> Any:
+    """The value as the checker takes it: each decimal is exactly the one that is printed."""
+    expression = as_expression(expression)
+    exact = {number: sp.Rational(str(number)) for number in expression.atoms(sp.Float)}
+    return value(with_smooth_functions(_with_remainders(expression.xreplace(exact))))
+
+
+def _with_remainders(expression: sp.Basic) -> sp.Basic:
+    if isinstance(expression, sp.Order):
+        return remainder(expression)
+    if isinstance(expression, Remainder | sp.MatrixBase) or not expression.has(sp.Order):
+        return expression
+    return expression.func(*map(_with_remainders, expression.args))
+
+
+def value(expression: Any) -> Any:
+    """Work out what a written expression stands for: names, derivatives, integrals and all."""
+    expression = as_expression(expression)
+    if isinstance(expression, sp.MatrixBase):
+        return scalar_if_single(expression.applyfunc(value))
+    return scalar_if_single(_evaluated(expression))
+
+
+@lru_cache(REMEMBERED)
+def _evaluated(expression: sp.Basic) -> Any:
+    if not expression.args or isinstance(expression, sp.MatrixSymbol | sp.IndexedBase | sp.Order):
+        return expression
+    if isinstance(expression, sp.MatrixBase):
+        return expression.applyfunc(value)
+    if isinstance(expression, sp.MatrixExpr | matrices.Element | sp.Trace | sp.Determinant):
+        # Inside SymPy's own matrix expressions, a matrix with one entry must stay a matrix.
+        return expression.func(*map(_evaluated, expression.args))
+    if isinstance(expression, MatrixElement):
+        parent, *place = map(_evaluated, expression.args)
+        return matrices.element(parent, *(index + 1 for index in place))
+    parts = [scalar_if_single(_evaluated(part)) for part in expression.args]
+    if isinstance(expression, Notation):
+        return expression.stands_for(*parts)
+    if expression.is_Add:
+        return reduce(operator.add, parts)
+    if expression.is_Mul:
+        return matrices.product(parts)
+    if expression.is_Pow:
+        return parts[0] ** parts[1]
+    return _operation(expression.func, parts)
+
+
+def _operation(kind: Any, parts: list[Any]) -> Any:
+    """Carry out a sum, a derivative, an integral or a limit, as far as can be done in general."""
+    first, *rest = parts
+    if kind is sp.Sum:
+        return summed(first, *rest)
+    if kind is sp.Derivative:
+        variables = [variable for variable, count in rest for _ in range(count)]
+        return reduce(matrices.derivative if is_matrix(first) else sp.diff, variables, first)
+    if kind is sp.Subs:
+        return substitute(first, dict(zip(*rest, strict=True)))
+    if kind is sp.log and isinstance(first, sp.Product) and first.function.is_positive:
+        return summed(sp.log(first.function), *first.limits)
+    if kind is sp.Limit:
+        return limit(first, rest[0], rest[1], str(rest[2]))
+    if kind is sp.Integral and not first.has(Smooth):
+        return kind(*parts).doit()
+    if kind is sp.Product and not first.has(*ARBITRARY):
+        return kind(*parts).doit()
+    return kind(*parts)
+
+
+def substitute(expression: Any, values: Mapping[Any, Any]) -> Any:
+    """Put in all the values at once. SymPy's own way of doing that cannot take matrices."""
+    if any(map(is_matrix, values)):
+        return value(expression.xreplace(values))
+    stand_ins = {symbol: sp.Dummy(**symbol.assumptions0) for symbol in values}
+    return expression.subs(stand_ins).subs({stand_ins[key]: values[key] for key in values})
+
+
+def summed(term: Any, *limits: Any) -> Any:
+    """The value of a sum of scalars or of matrices."""
+    if isinstance(term, sp.MatrixBase):
+        return term.applyfunc(lambda part: summed(part, *limits))
+    if is_matrix(term):
+        return matrices.entrywise(
+            lambda a, b: summed(matrices.element(term, a, b), *limits), *term.shape
+        )
+    total = sp.Sum(term, *limits)
+    return with_new_indices(total) if term.has(*ARBITRARY) else total.doit()
