@@ -1,7 +1,6 @@
-"""What "From R and statsmodels" says of glmnotes, to the digits that it quotes.
+"""What "From R and statsmodels" says of glmnotes in words and in code.
 
-Where the page says that R 4.5.3 or statsmodels 0.15.0 agrees, the answer is theirs, as printed by
-the two `conventions` scripts in benchmarks/.
+Its figures are tied by tests/text/reference/translation.py.
 """
 
 import re
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import glmnotes as gn
 
@@ -19,31 +17,12 @@ TIMBER = "Volume ~ log(Girth) + log(Height)"
 DAMAGE = "incidents ~ type + C(year) + C(period)"
 
 
-def check(value, quoted):
-    """The page quotes this figure, and the value rounds to it."""
-    assert quoted in PAGE
-    places = len(quoted.partition(".")[2])
-    assert f"{value:,.{places}f}".replace("-", "\N{MINUS SIGN}") == quoted
+def timber():
+    return from_formula(TIMBER, load("trees"), "gamma", "log").fit()
 
 
-def ours(row):
-    """The last cell of the table row with this heading."""
-    return re.search(rf"^\| {row} \|.*\| (.+) \|$", PAGE, re.MULTILINE)[1]
-
-
-def timber(weights=None):
-    return from_formula(TIMBER, load("trees"), "gamma", "log", weights=weights).fit()
-
-
-def damage(formula=DAMAGE, family="poisson"):
-    return from_formula(formula, load("ships"), family, "log", offset="log(service)").fit()
-
-
-@pytest.fixture(scope="module")
-def salaries():
-    career = "Salary ~ log(Years) + I(log(Years)**2) + Hits"
-    with pytest.warns(UserWarning, match="59 rows of 322"):
-        return from_formula(career, load("hitters"), "gamma", "log").fit()
+def damage(family):
+    return from_formula(DAMAGE, load("ships"), family, "log", offset="log(service)").fit()
 
 
 def test_the_opening_example_runs():
@@ -56,6 +35,7 @@ def test_every_call_in_the_tables_of_results_runs():
     fit, trees = timber(), load("trees")
     smaller = from_formula("Volume ~ log(Girth)", trees, "gamma", "log").fit()
     scope = {"gn": gn, "fit": fit, "new": trees[:2], "a": smaller, "b": fit}
+    scope |= {"groups": np.arange(31) % 8, "L": [0, 1, -1]}
     for heading, prefix in [("R's function", ""), ("A result in statsmodels", "fit.")]:
         table = PAGE.partition(f"| {heading} |")[2].partition("\n\n")[0]
         calls = re.findall(r"\| `([^`]+)` \|$", table, re.MULTILINE)
@@ -69,74 +49,6 @@ def test_the_defaults_are_those_of_r():
     links = ["identity", "logit", "log", "inverse", "inverse_squared", "log"]
     assert [model.link.name for model in models] == links
     assert timber().residuals().iloc[0] == pytest.approx(0.01922903, rel=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("kind", "theirs"),
-    [
-        ("expected", 0.264841),
-        ("observed", 0.227245),
-        ("sandwich", 0.6439492),
-        ("observed sandwich", 0.441499),
-    ],
-)
-def test_standard_errors(salaries, kind, theirs):
-    error = salaries.standard_errors(kind)["Intercept"]
-    assert error == pytest.approx(theirs, rel=2e-4)
-    check(error, ours(kind))
-
-
-def test_leverage(salaries):
-    check(salaries.leverage.iloc[0], "0.0132")
-
-
-def test_intervals():
-    fit = timber()
-    wald, profile = (fit.confint(method=way).loc["log(Height)"] for way in ("wald", "profile"))
-    assert list(wald) == pytest.approx(1.1328781 + 0.2013833 * stats.t.ppf([0.025, 0.975], 28))
-    assert list(profile) == pytest.approx([0.7364235, 1.528266], abs=1e-4)
-    assert "| glmnotes | {:.3f} to {:.3f} | {:.3f} to {:.3f} |".format(*wald, *profile) in PAGE
-
-
-def test_dispersion():
-    days = from_formula("Days ~ Eth + Sex + Age + Lrn", load("quine"), gn.negative_binomial(1.275))
-    check(days.fit().se.iloc[1], "0.1533")
-    family = gn.quasi(lambda mu: mu * (1 - mu))
-    deaths = from_formula("killed ~ dose", load("beetles"), family, "logit", trials="n")
-    check(deaths.fit().se["dose"], "3.765")
-
-
-def test_aic():
-    check(timber().aic, ours("all 1"))
-    check(timber(weights=2).aic, ours("all 2"))
-    assert damage(family=gn.quasi(lambda mu: mu)).aic is None
-    assert damage(family=gn.tweedie(1.5)).aic is None
-
-
-def test_weights_of_zero():
-    fit = timber(weights=(load("trees")["Height"] < 85).to_numpy(float))
-    check(fit.df_residual, ours("residual d.f."))
-    check(fit.se["log(Girth)"], ours("error"))
-    check(fit.aic, ours("AIC"))
-    check(fit.standard_errors("sandwich")["log(Girth)"], "0.055")
-
-
-def test_offsets():
-    fit, ships = damage(), load("ships")
-    check(fit.null_deviance, "146.3")
-    check(damage(DAMAGE + " - 1").null_deviance, "322,218")
-    check(fit.predict(ships[:1]).iloc[0], "0.21")
-    unnamed = from_formula(DAMAGE, ships, "poisson", offset=np.log(ships["service"])).fit()
-    with pytest.raises(ValueError, match="offset"):
-        unnamed.predict(ships[:1])
-
-
-@pytest.mark.filterwarnings("ignore::glmnotes.FitWarning")
-def test_an_aliased_column():
-    fit = from_formula("time ~ log(conc) + log(conc**2) + lot", load("clotting"), "gamma", "log")
-    coef = fit.fit().coef
-    check(coef["log(conc)"], "\N{MINUS SIGN}0.585")
-    assert np.isnan(coef.iloc[2])
 
 
 def test_arrays_with_a_missing_value_are_refused():
@@ -163,7 +75,29 @@ def test_no_interior_maximum():
     assert crabs.se.isna().all()
 
 
-@pytest.mark.parametrize("unit", [1, 1e-6])
-def test_the_units_do_not_matter(unit):
-    trees = load("trees").assign(Volume=lambda table: unit * table["Volume"])
-    check(from_formula(TIMBER, trees, "gaussian", "log").fit().coef["log(Height)"], "1.088")
+def test_quasi_and_tweedie_fits_have_no_aic():
+    assert damage("quasipoisson").aic is None
+    assert damage(gn.tweedie(1.5)).aic is None
+
+
+def test_an_offset_that_cannot_be_known_is_not_guessed():
+    ships = load("ships")
+    fit = from_formula(DAMAGE, ships, "poisson", offset=np.log(ships["service"])).fit()
+    with pytest.raises(ValueError, match="offset"):
+        fit.predict(ships[:1])
+
+
+def test_a_boolean_term_keeps_its_name():
+    table = {"y": [1, 3, 4, 6], "smoker": [False, False, True, True]}
+    coef = from_formula("y ~ smoker", table).fit().coef
+    assert coef.to_dict() == pytest.approx({"Intercept": 2, "smoker": 3})
+
+
+def test_a_sign_that_is_not_sure_is_undetermined():
+    table = {"x": [1, 2, 3, 4], "z": [1, -1, -1, 1], "y": [0, 0, 1, 1]}
+    with pytest.warns(gn.FitWarning):
+        fit = from_formula("y ~ x + z", table, "binomial").fit()
+    assert fit.coef["x"] == np.inf
+    assert np.isnan(fit.coef["z"])
+    assert not fit.aliased
+    assert "undetermined" in str(fit.summary())
