@@ -22,7 +22,8 @@ def edits_for(page):
     return next(map(ast.literal_eval, found), None)
 
 
-EDITED = {page: edits for page in sorted(ROOT.glob("book/*/*.ipynb")) if (edits := edits_for(page))}
+PAGES = sorted([*ROOT.glob("book/*.ipynb"), *ROOT.glob("book/*/*.ipynb")])
+EDITED = {page: edits for page in PAGES if (edits := edits_for(page))}
 
 
 @pytest.mark.parametrize("page", EDITED, ids=lambda page: page.stem)
