@@ -123,6 +123,12 @@ def test_the_contrast_of_severity_is_a_change_of_baseline():
     assert fit.se["C(Severity)[T.3]"] == pytest.approx(0.104, abs=5e-4)
     assert np.exp(fit.coef["C(Severity)[T.3]"]) == pytest.approx(1.96, abs=5e-3)
 
+    X, mu, patients = np.asarray(fit.model.X), np.asarray(fit.mean), heart["Patients"].to_numpy()
+    scores = X * ((heart["Deaths"].to_numpy() - patients * mu) / (1 - mu))[:, None]
+    bread = np.linalg.inv(X.T * (patients * mu / (1 - mu)) @ X)
+    influence = scores @ bread[fit.model.names.index("C(Severity)[T.3]")]
+    assert np.linalg.norm(influence) == pytest.approx(0.162, abs=5e-4)
+
 
 def test_ex_report_trees():
     trees = gn.datasets.load("trees")
