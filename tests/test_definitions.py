@@ -301,3 +301,57 @@ for family in [*made, families.known_families()["binomial"]]:
         assert formulas.derived(family, link).exact("score", 1, 0) > 0
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("g", "means"),
+    [(sp.log, (0, 1)), (lambda m: m, (0, 1)), (sp.sqrt, (0, 1)), (lambda m: 1 - 2 / m, (0.25, 1))],
+)
+@pytest.mark.parametrize("family", ["poisson", "gaussian"])
+def test_a_known_link_keeps_to_the_means_given(g, means, family):
+    model = gn.GLM(GROUPS, [0, 1, 1, 2, 3, 4], family, gn.link(g, means=means))
+    assert model.at(model.fit().coef).mean == pytest.approx([2 / 3] * 3 + [1] * 3)
+    with pytest.raises(gn.InvalidMean):
+        model.at([float(g(0.5)), float(g(1.5))])
+
+
+@pytest.mark.parametrize("g", [sp.log, lambda m: -2 * sp.log(m), lambda m: sp.log(m / (1 - m))])
+def test_a_wrong_inverse_of_a_known_link_is_refused(g):
+    with pytest.raises(ValueError, match="is not the inverse"):
+        gn.link(g, inverse=lambda eta: sp.exp(2 * eta))
+
+
+def test_a_link_must_be_defined_for_all_the_means_given():
+    with pytest.raises(ValueError, match="not defined for all means"):
+        gn.link(lambda m: sp.log(m / (1 - m)), means=(0, 1.1))
+
+
+@pytest.mark.parametrize(
+    ("variance", "means"),
+    [
+        (lambda m: m * (1 - m), (0, 1.1)),
+        (lambda m: m * (1 - m), (-1e-6, 1)),
+        (lambda m: m * (100 - m), (0, INF)),
+        (lambda m: (m - 20) * (m - 21), (0, INF)),
+        (lambda m: sp.sqrt(m), (-0.01, INF)),
+        (lambda m: 50 - m**1.2345, (0, INF)),
+    ],
+)
+def test_a_variance_must_be_positive_for_all_the_means_given(variance, means):
+    with pytest.raises(ValueError, match="must be positive"):
+        gn.quasi(variance, means=means)
+
+
+@pytest.mark.parametrize(
+    ("family", "canonical"),
+    [
+        (gn.negative_binomial(2), True),
+        (gn.quasi(lambda m: m + m**2 / 2), True),
+        (gn.negative_binomial(2.000001), False),
+    ],
+)
+def test_the_canonical_link_of_a_negative_binomial_depends_on_its_shape(family, canonical):
+    model = gn.GLM([[1]], [7], family, gn.link(lambda m: sp.log(m / (m + 2))))
+    point = model.at([np.log(3 / 5)])
+    assert point.model.formulas.canonical is canonical
+    assert point.observed[0, 0] == pytest.approx(3 + 3**2 / 2, rel=1e-12 if canonical else 1e-5)

@@ -1,37 +1,45 @@
-"""The score and the two informations of one observation, from a variance function and a link.
+"""The score and the two weights of one observation, from a variance function and a link.
 
-With mu' the slope of the mean in the linear predictor eta,
+    score    = A (y - mu),        with A = mu' / V(mu)
+    expected = W = A mu'
+    observed = W - A' (y - mu),   which is minus the slope of the score.
 
-    score    = (y - mu) mu' / V(mu)
-    observed = -d score / d eta
-    expected = mu'**2 / V(mu).
+A prime is a slope in the linear predictor eta. Taken as they stand, these give 0 / 0 in floats
+when the mean is near an end of its range, `low` or `high`. So we write both mu' and V in terms of
+the mean's distance from that end:
 
-Taken as they stand, these give 0 / 0 in floats when the mean is near an end of its range. So we
-measure y and mu from the ends, and write mu' as a distance from an end times the slope of its
-logarithm. The distances then cancel against V here, exactly, before anything becomes a float.
+    mu' = (mu - low) * the slope of log(mu - low).
+
+The distance then cancels here, exactly, before anything becomes a float. For the Poisson family
+with the log link, mu' = mu * 1 and V = mu, which leaves A = 1.
 """
 
 from dataclasses import dataclass
 from functools import lru_cache
 from math import isfinite
+from typing import NamedTuple
 
 import sympy as sp
 
 from .compiling import CACHE_SIZE
+from .families import Family
 from .links import Link
 from .solving import is_short
 from .symbols import ETA, MU, Interval, Y, rational
 
-# While factors cancel, these stand for mu - low and high - mu, and the slopes of their logarithms.
-ABOVE, BELOW, LOG_ABOVE_SLOPE, LOG_BELOW_SLOPE = sp.symbols("above below a b", real=True)
+# The distances of the mean from the ends, and the slopes of their logarithms. Each is a symbol of
+# its own until it has had the chance to cancel.
+MU_MINUS_LOW, LOG_SLOPE_LOW = sp.symbols("mu_minus_low log_slope_low", real=True)
+HIGH_MINUS_MU, LOG_SLOPE_HIGH = sp.symbols("high_minus_mu log_slope_high", real=True)
 
 
 @dataclass(frozen=True)
 class Derivation:
     """Expressions in `Y` and `eta`, for one observation of weight and dispersion 1.
 
-    If the link is scale * standard + shift, the symbol `eta` is the standard link's predictor.
-    The slopes are still with respect to the link's own.
+    A link may be a simpler, `standard` one with constants: 2 log(mu) + 1 is the log link with a
+    scale and a shift. The symbol `eta` is then the standard link's predictor, log(mu), but slopes
+    are still with respect to the link's own.
     """
 
     eta: sp.Symbol
@@ -47,67 +55,145 @@ class Derivation:
     ends: tuple[sp.Expr, ...]  # the responses that remove a term from the formulas
 
 
+class _Parts(NamedTuple):
+    """The formulas whose safe form depends on the ends of the range. See `Derivation`."""
+
+    mean_slope: sp.Expr
+    residual: sp.Expr
+    variance: sp.Expr
+    score: sp.Expr
+    observed: sp.Expr
+    expected: sp.Expr
+
+
+@dataclass(frozen=True)
+class _InEta:
+    """How to write a formula in the linear predictor, and to take its slope there."""
+
+    eta: sp.Symbol
+    scale: sp.Expr  # of the link, as in `Derivation`
+    forms: dict[sp.Expr, sp.Expr]  # mu, log(mu) and so on, each as an expression in eta
+
+    def __call__(self, formula: sp.Expr) -> sp.Expr:
+        return formula.xreplace(self.forms)
+
+    def slope(self, formula: sp.Expr) -> sp.Expr:
+        return self(formula).diff(self.eta) / self.scale
+
+    def with_distance(self, symbol: sp.Symbol, log_slope: sp.Symbol, distance: sp.Expr) -> "_InEta":
+        """The same, knowing also the symbols for a distance and for the slope of its logarithm."""
+        more = {symbol: self(distance), log_slope: self.slope(sp.log(distance))}
+        return _InEta(self.eta, self.scale, self.forms | more)
+
+
 @lru_cache(CACHE_SIZE)
-def derive(variance: sp.Expr, loglik: sp.Expr | None, link: Link, means: Interval) -> Derivation:
+def derive(
+    variance: sp.Expr, loglik: sp.Expr | None, link: Link, means: Interval, known_canonical: bool
+) -> Derivation:
     """Derive the formulas for means in a range that both the family and the link allow."""
     standard = link.standard or link
     # Told that eta is positive, SymPy reduces (eta**2)**(1/2) to eta.
     positive = all(branch.etas[0] >= 0 for branch in standard.branches_within(means))
     eta = sp.Symbol("eta", positive=True) if positive else ETA
-    forms = _link_forms(standard, eta)
-    mean = forms[MU]
+    in_eta = _InEta(eta, link.scale, _link_forms(standard, eta))
 
-    def slope(expression: sp.Expr) -> sp.Expr:
-        return expression.diff(eta) / link.scale
-
-    # With no finite end we measure from zero. With one we measure from that, whichever it is.
+    # With no finite end, distances are measured from zero.
     ends = tuple(rational(end) for end in means if isfinite(end)) or (sp.S.Zero,)
-    low = ends[0]
-    forms[ABOVE] = (MU - low).xreplace(forms)
-    forms[LOG_ABOVE_SLOPE] = slope(sp.log(MU - low).xreplace(forms))
-    mean_slope = ABOVE * LOG_ABOVE_SLOPE
-
-    # The score is y_above * raising - y_below * lowering. A response at an end removes one term,
-    # which is the one that may be infinite when the mean is there too.
     if len(ends) == 1:
-        # y - mu = (y - low) - (mu - low)
-        V = _in_distances(variance, {ABOVE: low + ABOVE})
-        y_above, y_below = Y - low, sp.S.One
-        residual = Y - MU
-        raising = mean_slope / V
-        lowering = mean_slope * ABOVE / V
-        expected = mean_slope**2 / V
+        parts = _from_one_end(variance, in_eta, ends[0])
     else:
-        # y - mu = ((y - low) (high - mu) - (high - y) (mu - low)) / (high - low).
-        # For the logit link and V = mu (1 - mu), raising is 1 - mu and lowering is mu.
-        high = ends[1]
-        forms[BELOW] = (high - MU).xreplace(forms)
-        forms[LOG_BELOW_SLOPE] = slope(sp.log(high - MU).xreplace(forms))
-        mean_slope_from_high = -BELOW * LOG_BELOW_SLOPE
-        V = _in_distances(variance, {ABOVE: low + ABOVE, BELOW: high - BELOW})
-        y_above, y_below = (Y - low) / (high - low), (high - Y) / (high - low)
-        residual = y_above * BELOW - y_below * ABOVE
-        raising = mean_slope * BELOW / V
-        lowering = mean_slope_from_high * ABOVE / V
-        expected = mean_slope * mean_slope_from_high / V
-    raising, lowering, expected = (part.xreplace(forms) for part in (raising, lowering, expected))
+        parts = _between_two_ends(variance, in_eta, ends[0], ends[1])
 
-    score = y_above * raising - y_below * lowering
-    observed = y_below * _factored(slope(lowering)) - y_above * _factored(slope(raising))
-    canonical = observed.diff(Y) == 0
+    canonical = known_canonical or parts.observed.diff(Y) == 0  # the slope in y is -A'
+    if canonical:
+        parts = parts._replace(observed=parts.expected)
     return Derivation(
         eta=eta,
-        mean=mean,
-        mean_slope=mean_slope.xreplace(forms),
-        residual=residual.xreplace(forms),
-        variance=V.xreplace(forms),
-        loglik=None if loglik is None else loglik.xreplace(forms),
-        score=score,
-        observed=expected if canonical else observed,
-        expected=expected,
+        mean=in_eta(MU),
+        loglik=None if loglik is None else in_eta(loglik),
         canonical=canonical,
         ends=ends,
+        **parts._asdict(),
     )
+
+
+def _from_one_end(variance: sp.Expr, in_eta: _InEta, low: sp.Expr) -> _Parts:
+    """The formulas for a range such as the Poisson's. They hold too if the end is an upper one.
+
+    Split the score as A (y - low) - A (mu - low). A may be infinite when the mean is at the end,
+    but if the response is there too, its term drops out.
+    """
+    in_eta = in_eta.with_distance(MU_MINUS_LOW, LOG_SLOPE_LOW, MU - low)
+    V = _in_distances(variance, {MU_MINUS_LOW: low + MU_MINUS_LOW})
+    mean_slope = MU_MINUS_LOW * LOG_SLOPE_LOW
+    A = mean_slope / V
+    W = A * mean_slope
+
+    per_unit_of_y, fixed = in_eta(A), in_eta(A * MU_MINUS_LOW)
+    return _Parts(
+        mean_slope=in_eta(mean_slope),
+        residual=in_eta(Y - MU),
+        variance=in_eta(V),
+        score=(Y - low) * per_unit_of_y - fixed,
+        # The slope of `fixed` is W + A' (mu - low), so this is W - A' (y - mu).
+        observed=_factored(in_eta.slope(fixed))
+        - (Y - low) * _factored(in_eta.slope(per_unit_of_y)),
+        expected=in_eta(W),
+    )
+
+
+def _between_two_ends(variance: sp.Expr, in_eta: _InEta, low: sp.Expr, high: sp.Expr) -> _Parts:
+    """The formulas for a range such as the binomial's.
+
+    Take y as a share of successes, at `high`, and a share of failures, at `low`. Each success adds
+    A (high - mu) to the score, and each failure takes away A (mu - low). For the logit link these
+    are 1 - mu and mu. A response at an end drops the term that may be infinite there.
+    """
+    in_eta = in_eta.with_distance(MU_MINUS_LOW, LOG_SLOPE_LOW, MU - low)
+    in_eta = in_eta.with_distance(HIGH_MINUS_MU, LOG_SLOPE_HIGH, high - MU)
+    mean_from = {MU_MINUS_LOW: low + MU_MINUS_LOW, HIGH_MINUS_MU: high - HIGH_MINUS_MU}
+    V = _in_distances(variance, mean_from)
+    # V may vanish at both ends, so mu' is written in two equal ways, one to cancel each.
+    mean_slope_low = MU_MINUS_LOW * LOG_SLOPE_LOW
+    mean_slope_high = -HIGH_MINUS_MU * LOG_SLOPE_HIGH
+    W = mean_slope_low * mean_slope_high / V
+
+    successes, failures = (Y - low) / (high - low), (high - Y) / (high - low)
+    per_success = in_eta(mean_slope_low * HIGH_MINUS_MU / V)  # A (high - mu)
+    per_failure = in_eta(mean_slope_high * MU_MINUS_LOW / V)  # A (mu - low)
+    return _Parts(
+        mean_slope=in_eta(mean_slope_low),
+        residual=in_eta(successes * HIGH_MINUS_MU - failures * MU_MINUS_LOW),
+        variance=in_eta(V),
+        score=successes * per_success - failures * per_failure,
+        # Minus the slope of the score, term by term. Multiplied out, it is W - A' (y - mu).
+        observed=failures * _factored(in_eta.slope(per_failure))
+        - successes * _factored(in_eta.slope(per_success)),
+        expected=in_eta(W),
+    )
+
+
+def cancels_to_canonical(family: Family, link: Link) -> bool:
+    """Is 1 / A, which is g'(mu) V(mu), a ratio of polynomials that cancels to a constant?
+
+    `derive` sees that A' is zero only where SymPy reduces it unasked. It also keeps a parameter of
+    V as a symbol, although log(mu / (mu + 2)) is canonical just when the shape is 2.
+    """
+    # Cancelling is slow, and a change between two means rules out nearly every pair.
+    change = _change_in_product(family.variance_formula, link)
+    if change is None or change.xreplace(dict(family.parameters)) != 0:
+        return False
+    return not sp.cancel(link.predictor.diff(MU) * family.variance).has(MU)
+
+
+@lru_cache(CACHE_SIZE)
+def _change_in_product(variance: sp.Expr, link: Link) -> sp.Expr | None:
+    """How g'(mu) V(mu) differs between two arbitrary means, if it is a ratio of polynomials."""
+    product = link.predictor.diff(MU) * variance
+    if not product.is_rational_function(MU):
+        return None
+    first, second = (product.xreplace({MU: sp.Rational(k, 101)}) for k in (1, 2))
+    return sp.expand(second - first)
 
 
 def _link_forms(link: Link, eta: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
@@ -122,11 +208,15 @@ def _link_forms(link: Link, eta: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     return {part: form.xreplace({ETA: eta}) for part, form in forms.items()}
 
 
-def _in_distances(variance: sp.Expr, means: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
-    """Rewrite each part of V that is a multiple of a distance, given the mean in terms of each."""
+def _in_distances(variance: sp.Expr, mean_from: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """Rewrite each factor of V that is a multiple of a distance, so that it can cancel.
+
+    `mean_from` gives mu in terms of each distance. Between 0 and 1, mu (2 - 2 mu) becomes
+    2 * MU_MINUS_LOW * HIGH_MINUS_MU.
+    """
     multiples = {}
     for part in variance.atoms(sp.Add) | {MU}:
-        for distance, mean in means.items():
+        for distance, mean in mean_from.items():
             rewritten = part.xreplace({MU: mean})
             if (rewritten / distance).is_number:
                 multiples[part] = rewritten
@@ -134,7 +224,11 @@ def _in_distances(variance: sp.Expr, means: dict[sp.Symbol, sp.Expr]) -> sp.Expr
 
 
 def _factored(derivative: sp.Expr) -> sp.Expr:
-    """Factor a sum of ratios in eta and exp(eta), so that it cancels here and not in floats."""
+    """Factor a sum of ratios in eta and exp(eta), so that it cancels here and not in floats.
+
+    Anything else is returned as it is. SymPy would gain nothing on roots and other functions, and
+    could take minutes over exp(0.2837 eta).
+    """
     if not derivative.is_Add:
         return derivative
     powers = [power.exp for power in derivative.atoms(sp.Pow) if power.free_symbols]

@@ -10,7 +10,7 @@ import sympy as sp
 from .compiling import CACHE_SIZE, value_at
 from .links import Link, link_from_expressions
 from .quasi_likelihoods import closed_form, negative_binomial_loglik
-from .ranges import is_real_on, valid_means
+from .ranges import PROBES, is_real_on, valid_means
 from .solving import inverses, with_long_numbers_hidden
 from .special import log_1_plus, log_poisson_peak
 from .symbols import (
@@ -52,6 +52,7 @@ class Family:
         The default link.
     log_peak
         The whole log-density where the mean equals the response, or None if there is no density.
+        Less the deviance over twice the dispersion, it is the log-likelihood that a fit reports.
     dispersion
         Its known value, or None if it is to be estimated.
     reaches_edge
@@ -65,6 +66,7 @@ class Family:
         Is the default link only a convention, which says nothing of the scale of an offset?
     shape, estimates_shape
         The negative binomial's theta, which is infinite for Poisson, and whether to estimate it.
+        It is not the canonical parameter, which the book also calls theta.
     """
 
     name: str
@@ -133,7 +135,8 @@ def known_families() -> dict[str, Family]:
         loglik_formula=Y * sp.log(MU) + (1 - Y) * sp.log(1 - MU),
         means=UNIT,
         link="logit",
-        # Two Poisson counts, given their total.
+        # Successes and failures are two Poisson counts, given their total. So the probability is
+        # that of the one, times that of the other, over that of the total.
         log_peak=log_poisson_peak(successes)
         + log_poisson_peak(failures)
         - log_poisson_peak(WEIGHT),
@@ -158,6 +161,7 @@ def known_families() -> dict[str, Family]:
         loglik_formula=-Y / MU - sp.log(MU),
         means=POSITIVE,
         link="inverse",
+        # At mu = y the density of shape k is k / y times the Poisson peak, k**k exp(-k) / k!.
         log_peak=log_poisson_peak(gamma_shape) + sp.log(gamma_shape / Y),
         reaches_edge=False,
     )
@@ -183,6 +187,8 @@ def _with_free_dispersion(family: Family) -> Family:
 
 @cache
 def _negative_binomial_of_any_shape() -> Family:
+    # At mu = y the probability is theta / (y + theta) times a binomial one, of y successes and
+    # theta failures. As for the binomial family, that is made of three Poisson peaks.
     peaks = log_poisson_peak(Y) + log_poisson_peak(SHAPE) - log_poisson_peak(Y + SHAPE)
     return Family(
         "negative binomial",
@@ -304,7 +310,9 @@ def from_cumulant(b: Formula, dispersion: float | None = None) -> Family:
             canonical = link_from_expressions(
                 root.xreplace({mu: MU}), mean.xreplace({theta: ETA}), family.means
             )
-            if isfinite(value_at(cumulant.xreplace({theta: root}), mu, inside(family.means, 0.6))):
+            # A root can solve b'(theta) = mu at values of theta for which b itself is not real.
+            at_root = cumulant.xreplace({theta: root})
+            if all(isfinite(value_at(at_root, mu, x)) for x in inside(family.means, PROBES)):
                 return replace(
                     family,
                     name=f"cumulant {cumulant}",

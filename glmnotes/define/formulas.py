@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from .compiling import CACHE_SIZE, compiled
-from .derivation import derive
+from .derivation import cancels_to_canonical, derive
 from .families import Family
 from .links import Link
 from .quadrature import deviance_by_quadrature, edge_integrals, gauss_rule, integrate
@@ -17,14 +17,16 @@ from .ranges import corners, throughout
 from .special import elementary
 from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, inside, rational
 
-# Stands in for an infinite predictor where that gives inf / inf. By here exp(-eta) is far below
-# rounding, yet exp(4 * eta) does not overflow.
+# Stands in for an infinite predictor, where a formula gives inf / inf. By here exp(-eta) is 1e-65,
+# so a formula in exp(eta) equals its limit to the last digit. Much further, and exp(4 * eta), which
+# a variance of mu**4 needs, would overflow: floats end at exp(709).
 FAR_ALONG_A_RAY = 150
 # If V changes by less than this share between y and mu, the deviance is a small difference of
 # log-likelihoods, and loses digits. Gauss's rule with five nodes is then exact to rounding.
 NEARLY_CONSTANT, NODES_WHEN_NEAR = 0.01, 5
-# In judging concavity, a response this many times the size of the mean stands in for an unbounded
-# one. That magnifies rounding as many times, so a smaller share of the expected weight counts as 0.
+# In judging concavity, a response a million times the size of the mean stands in for an unbounded
+# one. That magnifies the rounding in A' (y - mu) from 1e-16 to some 1e-10 of the expected weight.
+# So an observed weight counts as negative only beyond a hundred times that.
 EXTREME_RESPONSE, NEGLIGIBLE_CURVATURE = 1e6, 1e-8
 
 
@@ -50,7 +52,10 @@ class Formulas:
             raise ValueError(f"The {link.name} link gives no mean in the {family.name} range.")
         ends = [mean for branch in self.branches for mean in branch.means]
         means = min(ends), max(ends)
-        self.derivation = derive(family.variance_formula, family.loglik_formula, link, means)
+        known_canonical = cancels_to_canonical(family, link)
+        self.derivation = derive(
+            family.variance_formula, family.loglik_formula, link, means, known_canonical
+        )
         self.canonical = self.derivation.canonical
         self._parameters = tuple(symbol for symbol, _ in family.parameters)
         self._values = tuple(np.float64(value) for _, value in family.parameters)
@@ -137,36 +142,54 @@ class Formulas:
         """Evaluate a formula, or a tuple of them, with these arrays for its symbols."""
         return compiled((*arrays, *self._parameters), formulas)(*arrays.values(), *self._values)
 
-    def _in_floats(self, names: tuple[str, ...], y: Any, eta: Array, end: sp.Expr = Y) -> Any:
-        """Run the compiled formulas. If y is at an end, it is put in before they are compiled."""
-        if (names, end) not in self._kernels:
-            formulas = (getattr(self.derivation, name) or sp.S.Zero for name in names)
+    def _in_floats(
+        self, names: tuple[str, ...], y: Any, eta: Array, exact_y: sp.Expr | None = None
+    ) -> Any:
+        """Run the compiled formulas. An `exact_y` replaces y before they are compiled."""
+        if (names, exact_y) not in self._kernels:
+            # A log-likelihood with no closed form is 0 here, and `evaluate` fills it in.
+            formulas = tuple(getattr(self.derivation, name) or sp.S.Zero for name in names)
+            if exact_y is not None:
+                formulas = tuple(formula.xreplace({Y: exact_y}) for formula in formulas)
             arguments = (Y, self.derivation.eta, *self._parameters)
-            kernel = compiled(arguments, tuple(f.xreplace({Y: end}) for f in formulas))
-            self._kernels[names, end] = kernel
+            self._kernels[names, exact_y] = compiled(arguments, formulas)
         if self.link.standard:
             # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
             eta = (eta - float(self.link.shift)) / float(self.link.scale) + 0.0
-        return self._kernels[names, end](y, eta, *self._values)
+        return self._kernels[names, exact_y](y, eta, *self._values)
 
     def _fill_in_limits(self, name: str, values: Array, y: Array, eta: Array) -> None:
-        """Replace each NaN that stands for a limit, such as 0 * log(0), by that limit."""
+        """Replace each NaN that stands for a limit by that limit, in place."""
+        # 1. The response is at an end, and its term is 0 * inf, as in y log(mu) at y = mu = 0.
+        #    With that y put in exactly, SymPy drops the term.
         if getattr(self.derivation, name) is not None:
-            for end in self.derivation.ends:  # 0 * inf, where the response should remove a term
+            for end in self.derivation.ends:
                 rows = np.isnan(values) & (y == float(end))
                 if rows.any():
-                    values[rows] = self._in_floats((name,), y[rows], eta[rows], end)[0]
-        rows = np.isnan(values) & np.isinf(eta)  # inf / inf, at the end of a ray
+                    values[rows] = self._in_floats((name,), y[rows], eta[rows], exact_y=end)[0]
+
+        # 2. The predictor is infinite, and the formula is inf / inf. A fit ends so if the
+        #    likelihood rises for ever along a ray, beta + t d as t grows, as under separation.
+        rows = np.isnan(values) & np.isinf(eta)
         if rows.any():
             distance = FAR_ALONG_A_RAY * abs(float(self.link.scale))
             far = float(self.link.shift) + distance * np.sign(eta[rows])
             values[rows] = self.evaluate(y[rows], far, name)[0]
-        if name == "expected":  # underflow times overflow, in a light tail
+
+        # 3. Far in a tail, one factor of W has underflowed and another has overflowed. For the
+        #    cloglog link they are about exp(-exp(eta)) and exp(eta). The first falls much faster
+        #    than the second grows: the mean has stopped moving, and the row tells nothing of eta.
+        if name == "expected":
             values[np.isnan(values) & ~np.isnan(eta)] = 0
 
     def _loglik_by_quadrature(self, y: Array, eta: Array) -> Array:
-        """Integrate the score from mu = y, or from a central mean if the link cannot reach y."""
-        branch = self.branches[-1 if (eta < 0).all() else 0]
+        """The log-likelihood as the integral of the score in eta, if it has no closed form.
+
+        Where the integral starts changes only a term free of the mean. It starts at mu = y, which
+        keeps it small, or at a central mean if y is not strictly inside the range.
+        """
+        # A link with a pole has a second branch, for negative predictors. No model mixes the two.
+        branch = self.branches[-1] if (eta < 0).all() else self.branches[0]
         low, high = sorted(branch.means)
         variance = self.family.variance
         start = self.predictor(np.where((low < y) & (y < high), y, inside((low, high))))
@@ -178,9 +201,12 @@ class Formulas:
             return self._in_floats(("score",), y, eta)[0]
 
         loglik = integrate(score, start, eta, y, breaks)
+
+        # Take y at an end where V vanishes fast, as y = 0 with V = mu**2. The log-likelihood grows
+        # without bound as the mean goes there. A numerical rule would return some finite number.
         edges = edge_integrals(variance, self.family.means)
         for end_eta, end_mean in zip(branch.etas, branch.means, strict=True):
-            if end_mean in edges and np.isinf(edges[end_mean][1]):  # no rule can see divergence
+            if end_mean in edges and np.isinf(edges[end_mean].integral):
                 loglik[(y == end_mean) & (eta == end_eta)] = np.inf
         return loglik
 

@@ -1,6 +1,6 @@
 """Link functions: eta = g(mu), its inverse, and the range on which the two are valid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import inf, isclose, isnan
 
@@ -9,7 +9,7 @@ import sympy as sp
 
 from . import special
 from .compiling import CACHE_SIZE, compiled, value_at
-from .ranges import PROBES, valid_means
+from .ranges import PROBES, is_real_on, valid_means
 from .solving import inverses, with_long_numbers_hidden
 from .symbols import ETA, MU, POSITIVE, REAL, UNIT, Formula, Interval, applied, inside
 
@@ -31,7 +31,8 @@ class Link:
     """A link, as expressions in `MU` and `ETA`. Make your own with `link`.
 
     `complement` is 1 - mean. It and the two logarithms are given where the obvious form would
-    lose digits in a tail. A link that is `scale * standard + shift` takes them from `standard`.
+    lose digits in a tail. A link with constants, such as 2 log(mu) + 1, is kept as
+    `scale * standard + shift`, and takes those forms from `standard`, here the log link.
     """
 
     name: str
@@ -127,7 +128,7 @@ def link(g: Formula, inverse: Formula | None = None, means: Interval | None = No
         Applied to a SymPy symbol, gives the linear predictor.
     inverse, means
         The mean as a function of the linear predictor, and the lowest and highest mean.
-        Give them only where SymPy cannot work them out.
+        Give them where SymPy cannot work them out, or to allow fewer means than g does.
 
     Examples
     --------
@@ -149,9 +150,14 @@ def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | No
     shift, varying = g.as_independent(MU, as_Add=True)
     scale, standard = sp.factor_terms(varying).as_independent(MU, as_Add=False)
     low, high = stretch = means or valid_means(standard, "link")
-    if means in (None, UNIT):
+    if means is not None and not (low < high and is_real_on(standard, means)):
+        raise ValueError(f"The link {g} is not defined for all means from {low} to {high}.")
+
+    if mean is None or _agree(mean.xreplace({ETA: g}), MU, stretch):
         for sign in (1, -1):
             if known := _known_link(sign * standard, stretch):
+                if means is not None:
+                    known = _restricted(known, means)
                 return _rescaled(known, g, sign * scale, shift)
 
     if mean is None:
@@ -163,10 +169,19 @@ def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | No
             return _rescaled(_new_link(standard, candidate, stretch), g, scale, shift)
     if means is None and low < 0 < high:  # mu**2, say, is a link for positive means only
         return link_from_expressions(g, mean, (0.0, high))
+    fault = "Found no inverse" if mean is None else f"{mean} is not the inverse"
     raise ValueError(
-        f"Found no inverse of the link {g} for means from {low} to {high}. "
+        f"{fault} of the link {g} for means from {low} to {high}. "
         "A link must be monotone: use link(g, inverse, means) to say how and where."
     )
+
+
+def _restricted(known: Link, means: Interval) -> Link:
+    """A built-in link for these means only. If that leaves some out, it is another link."""
+    branches = tuple(known.branches_within(means))
+    if branches == known.branches:
+        return known
+    return replace(known, name=_name(known.predictor), branches=branches)
 
 
 def _known_link(g: sp.Expr, means: Interval) -> Link | None:
@@ -187,9 +202,12 @@ def _agree(first: sp.Expr, second: sp.Expr, means: Interval) -> bool:
 
 
 def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
+    """A link that is not built in, with the most accurate form of 1 - mean that we can find."""
     first, last = _limit(g, means[0], "+"), _limit(g, means[1], "-")
     branches = (_branch((first, last), means),)
-    if isinstance(mean, sp.exp) and mean.exp.is_negative:  # the log-log link and its kin
+    if isinstance(mean, sp.exp) and mean.exp.is_negative:
+        # The mean is exp(-t) with t > 0, as for the log-log link. Its complement, 1 - exp(-t), is
+        # the Gumbel distribution function at log(t).
         return Link(
             _name(g),
             g,
@@ -221,7 +239,8 @@ def _rescaled(standard: Link, g: sp.Expr, scale: sp.Expr, shift: sp.Expr) -> Lin
     if (scale, shift) == (1, 0):
         return standard
     branches = []
-    # The two sides of a pole are told apart by the sign of eta, so a shifted link keeps only one.
+    # A model takes a negative eta to mean the second side of a pole. A shift moves the pole away
+    # from zero, so a shifted link keeps only the first side.
     for branch in standard.branches if shift == 0 else standard.branches[:1]:
         first, last = (float(scale) * eta + float(shift) for eta in branch.etas)
         branches.append(_branch((first, last), branch.means))

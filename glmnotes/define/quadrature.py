@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from math import inf
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -54,7 +54,11 @@ _legendre = cache(np.polynomial.legendre.leggauss)
 
 
 def _smooth_piece(integrand: Integrand, start: Array, stop: Array, y: Array) -> Array:
-    """Gauss's rule is quick. Where it has not settled, as at a singular end, tanh-sinh is sure."""
+    """Gauss's rule is quick. Where it has not settled, as at a singular end, tanh-sinh is sure.
+
+    That rule changes the variable to tanh(pi/2 sinh t), which crowds its nodes towards both ends
+    (Takahasi and Mori, 1974, Publ. Res. Inst. Math. Sci. 9, 721-741).
+    """
     rough, integral = (gauss_rule(integrand, start, stop, y, count) for count in GAUSS_NODES)
     settled = abs(integral - rough) <= SETTLED * abs(integral)
     hard = ~settled & (abs(stop - start) > TOO_SHORT * abs(start))
@@ -77,12 +81,20 @@ def deviance_by_quadrature(variance: sp.Expr, means: Interval, y: Array, mu: Arr
     return np.asarray(2 * np.where(np.isinf(remainder), inf, integral + remainder))
 
 
-@lru_cache(CACHE_SIZE)
-def edge_integrals(variance: sp.Expr, means: Interval) -> dict[float, tuple[float, float]]:
-    """For each finite edge, a mean near it, and the integral of (edge - t) / V(t) between the two.
+class LastPiece(NamedTuple):
+    """A mean near an edge, and the integral of (edge - t) / V(t) from there to the edge."""
 
-    Floats cannot follow that integrand all the way. But there V is a power of the distance d,
-    so the integral is d**2 / V / (2 - power).
+    start: float
+    integral: float
+
+
+@lru_cache(CACHE_SIZE)
+def edge_integrals(variance: sp.Expr, means: Interval) -> dict[float, LastPiece]:
+    """The last piece of the deviance's integral, for a response at each finite edge.
+
+    Floats cannot follow that integrand all the way. But there V is c d**power at a distance d,
+    so the integral is d**2 / V / (2 - power). Doubling d multiplies V by 2**power, which gives
+    the power.
     """
     found = {}
     for edge, inward in zip(means, (1, -1), strict=True):
@@ -93,5 +105,6 @@ def edge_integrals(variance: sp.Expr, means: Interval) -> dict[float, tuple[floa
             near, further = (variance.xreplace({MU: precise_edge + k * step}) for k in (1, 2))
             power = float(sp.log(further / near, 2))
             converges = power < DIVERGENT_POWER
-            found[edge] = near_edge, float(step**2 / near / (2 - power)) if converges else inf
+            integral = float(step**2 / near / (2 - power)) if converges else inf
+            found[edge] = LastPiece(near_edge, integral)
     return found

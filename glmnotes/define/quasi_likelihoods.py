@@ -59,9 +59,10 @@ def _power(y: sp.Expr, mu: sp.Expr, power: sp.Expr) -> sp.Expr:
 
 
 def _polynomial(variance: sp.Poly, valid_mean: float) -> sp.Expr | None:
-    if variance.domain not in (sp.ZZ, sp.QQ):
+    """Q for a quadratic V, or for any V with just two roots and the means between them."""
+    if variance.domain not in (sp.ZZ, sp.QQ):  # real_roots needs whole or rational coefficients
         return None
-    scale = abs(variance.LC())
+    scale = abs(variance.LC())  # the leading coefficient
     # A root such as sqrt(15) - 5 would itself cancel in floats, so it is worked out here.
     roots = [root if root.is_Rational else root.evalf(30) for root in variance.real_roots()]
     if variance.degree() == 2 and not roots:
@@ -80,7 +81,11 @@ def _polynomial(variance: sp.Poly, valid_mean: float) -> sp.Expr | None:
 
 
 def _no_real_root(linear: sp.Expr, constant: sp.Expr) -> sp.Expr:
-    """Q for V = mu**2 + linear * mu + constant."""
+    """Q for V = mu**2 + linear * mu + constant.
+
+    Once y and mu are centred and scaled, V is 1 + mu**2, and the integral of (y - mu) / V is
+    y atan(mu) - log(1 + mu**2) / 2. We take away y atan(y), which is free of the mean.
+    """
     centre = -linear / 2
     width = sp.sqrt(constant - centre**2)
     y, mu = (Y - centre) / width, (MU - centre) / width

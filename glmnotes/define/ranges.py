@@ -6,13 +6,13 @@ These are found in floats. SymPy's solvers would read mu**0.2837 as a polynomial
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
-from math import inf
+from math import inf, isclose, isnan
 
 import numpy as np
 import sympy as sp
 
-from .compiling import CACHE_SIZE, compiled
-from .symbols import MU, Array, Interval, inside, simple_or_float
+from .compiling import CACHE_SIZE, compiled, value_at
+from .symbols import ACCUMULATED_ROUNDING, MU, Array, Interval, inside, simple_or_float
 
 # Distances from an end of a range, ten to a decade, over more decades than units of measure span.
 DISTANCES = np.logspace(-30, 30, 601)
@@ -40,9 +40,8 @@ def throughout(means: Interval) -> Array:
 @np.errstate(all="ignore")
 def valid_means(expression: sp.Expr, role: str) -> Interval:
     """The stretch of means about 1/2, or else the next above, on which an expression is real."""
-    breaks = {zero for part in _must_not_vanish(expression) for zero in _zeros(part)}
-    stretches = pairwise([-inf, *sorted(breaks), inf])
-    valid = [means for means in stretches if is_real_on(expression, means)]
+    stretches = pairwise([-inf, *_breaks(expression), inf])
+    valid = [means for means in stretches if _is_finite_at_probes(expression, means)]
     if not valid:
         raise ValueError(
             f"Cannot tell for which means the {role} is valid: give means=(low, high)."
@@ -52,6 +51,20 @@ def valid_means(expression: sp.Expr, role: str) -> Interval:
 
 @np.errstate(all="ignore")
 def is_real_on(expression: sp.Expr, means: Interval) -> bool:
+    """Is an expression real over the whole of a range? It can change only at a break."""
+    low, high = means
+    inner = [
+        mu
+        for mu in _breaks(expression)
+        if low < mu < high
+        and not any(isclose(mu, end, rel_tol=ACCUMULATED_ROUNDING) for end in means)
+    ]
+    # These values are worked out by SymPy, since a break may be only where floats underflow.
+    values = (value_at(expression, MU, inside(piece)) for piece in pairwise([low, *inner, high]))
+    return _is_finite_at_probes(expression, means) and not any(map(isnan, values))
+
+
+def _is_finite_at_probes(expression: sp.Expr, means: Interval) -> bool:
     """Is an expression real and finite at a few means spread over a range?"""
     return bool(np.isfinite(compiled((MU,), expression)(inside(means, PROBES))).all())
 
@@ -65,6 +78,11 @@ def corners(expression: sp.Expr) -> list[float]:
     for extreme in expression.atoms(sp.Max, sp.Min):
         switches += [a - b for k, a in enumerate(extreme.args) for b in extreme.args[:k]]
     return sorted({zero for switch in switches for zero in _zeros(switch)})
+
+
+def _breaks(expression: sp.Expr) -> list[float]:
+    """The means, in order, at which an expression may have a pole or stop being real."""
+    return sorted({zero for part in _must_not_vanish(expression) for zero in _zeros(part)})
 
 
 def _must_not_vanish(expression: sp.Expr) -> Iterator[sp.Expr]:

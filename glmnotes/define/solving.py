@@ -11,8 +11,12 @@ LARGEST_DEGREE = 12
 
 
 def is_short(number: sp.Expr) -> bool:
-    """Is this a fraction that SymPy can treat as a polynomial's degree?"""
-    return bool(number.is_Rational and abs(number.p) * number.q <= LARGEST_DEGREE)
+    """Is this a fraction that SymPy can treat as a polynomial's degree? Any other number is long.
+
+    >>> is_short(sp.Rational(3, 2)), is_short(sp.Rational(7, 5))
+    (True, False)
+    """
+    return bool(number.is_Rational and abs(number.numerator) * number.denominator <= LARGEST_DEGREE)
 
 
 def with_long_numbers_hidden(work: Callable[[sp.Expr], Any], expression: sp.Expr) -> Any:

@@ -18,6 +18,11 @@ erfcx, ndtri, gammaln = sp.symbols("erfcx ndtri gammaln", cls=sp.Function)
 if_below = sp.Function("if_below")  # if_below(x, limit, a, b) is a where x < limit, and else b
 
 
+def if_above(x: sp.Expr, limit: float, above: Any, otherwise: Any) -> sp.Expr:
+    """The one form where x > limit, and else the other."""
+    return if_below(limit, x, above, otherwise)
+
+
 class Stable(sp.Function):
     """The base of the functions below."""
 
@@ -27,8 +32,9 @@ class Stable(sp.Function):
 def stable(name: str, *, exact: Formula, floats: Formula, slope: Formula | None = None) -> Any:
     """Make a SymPy function of one argument. It needs a `slope` if it is to be differentiated."""
     members: dict[str, Any] = {"exact": staticmethod(exact), "floats": staticmethod(floats)}
-    if slope:
+    if slope:  # SymPy asks a function's `fdiff` for its derivative, and applies the chain rule
         members["fdiff"] = lambda self, argindex=1: slope(self.args[0])
+    # Each SymPy function is a class. This makes one, as a `class name(Stable)` statement would.
     return sp.FunctionClass(name, (Stable,), members | {"__module__": __name__})
 
 
@@ -118,6 +124,8 @@ inverse_mills: Any = stable(
     ),
 )
 # Left of this the sum below cancels, and its asymptotic series is better: both keep 10 digits.
+# With t = -x, Mills's ratio is 1/t - 1/t**3 + 3/t**5 - 15/t**7 + ... (Abramowitz and Stegun,
+# 26.2.12). Its reciprocal is t + 1/t - 2/t**3 + 10/t**5 - ..., and adding x removes the first term.
 MILLS_SERIES_BELOW = -100
 x_plus_inverse_mills: Any = stable(
     "x_plus_inverse_mills",
@@ -142,26 +150,28 @@ log_gumbel_cdf = stable(
 
 
 def _log_gumbel_slope(x: sp.Expr) -> sp.Expr:
+    """t / (exp(t) - 1), which tends to 1 on the left and to 0 on the right."""
     t = sp.exp(x)
-    return if_below(x, GUMBEL_LEFT_TAIL, 1, if_below(GUMBEL_RIGHT_TAIL, x, 0, t / expm1(t)))
+    return if_below(x, GUMBEL_LEFT_TAIL, 1, if_above(x, GUMBEL_RIGHT_TAIL, 0, t / expm1(t)))
 
 
-def _log_gumbel_curvature(x: sp.Expr) -> sp.Expr:
+def _log_gumbel_second_derivative(x: sp.Expr) -> sp.Expr:
+    """slope * (1 - t - slope). For small t the slope is 1 - t/2 + t**2/12, whence the series."""
     t, slope = sp.exp(x), log_gumbel_slope(x)
     factor = if_below(x, GUMBEL_SERIES_BELOW, -t / 2 * (1 + t / 6), 1 - t - slope)
-    return if_below(GUMBEL_RIGHT_TAIL, x, 0, slope * factor)
+    return if_above(x, GUMBEL_RIGHT_TAIL, 0, slope * factor)
 
 
 log_gumbel_slope: Any = stable(
     "log_gumbel_slope",
     exact=lambda x: sp.exp(x) / exp_minus_1(sp.exp(x)),
-    slope=lambda x: log_gumbel_curvature(x),
+    slope=lambda x: log_gumbel_second_derivative(x),
     floats=_log_gumbel_slope,
 )
-log_gumbel_curvature: Any = stable(
-    "log_gumbel_curvature",
+log_gumbel_second_derivative: Any = stable(
+    "log_gumbel_second_derivative",
     exact=lambda x: log_gumbel_slope(x) * (1 - sp.exp(x) - log_gumbel_slope(x)),
-    floats=_log_gumbel_curvature,
+    floats=_log_gumbel_second_derivative,
 )
 
 # The Cauchy distribution, for the cauchit link.
@@ -179,7 +189,7 @@ STIRLING_FROM = 1000  # the direct form cancels, and Stirling's improves: here b
 
 
 def _log_poisson_peak(x: sp.Expr) -> sp.Expr:
-    x_log_x = if_below(0, x, x * sp.log(x), 0)
+    x_log_x = if_above(x, 0, x * sp.log(x), 0)
     stirling = -sp.log(2 * sp.pi * x) / 2 - 1 / (12 * x)
     return if_below(x, STIRLING_FROM, x_log_x - x - gammaln(x + 1), stirling)
 

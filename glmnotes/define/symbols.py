@@ -54,7 +54,7 @@ def simple_or_float(value: sp.Expr) -> sp.Expr:
 
 
 def applied(formula: Formula, symbol: sp.Symbol, role: str) -> sp.Expr:
-    """Apply a user's function to a symbol. Its numbers become exact, except for long powers."""
+    """Apply a user's function to a symbol. Its numbers become exact, as in `_made_exact`."""
     try:
         value = formula(symbol)
         expression = value if isinstance(value, sp.Basic) else rational(value)
@@ -66,14 +66,15 @@ def applied(formula: Formula, symbol: sp.Symbol, role: str) -> sp.Expr:
         ) from error
     if expression.free_symbols - {symbol}:
         raise ValueError(f"The {role} {expression} must depend on {symbol} alone.")
-    return _exact_but_for_long_powers(expression)
+    return _made_exact(expression)
 
 
-def _exact_but_for_long_powers(part: sp.Basic) -> sp.Basic:
+def _made_exact(part: sp.Basic) -> sp.Basic:
+    """Turn floats into fractions, except a power whose denominator would pass `LARGEST_ROOT`."""
     if isinstance(part, sp.Pow) and part.exp.is_Number:
-        return _exact_but_for_long_powers(part.base) ** simple_or_float(part.exp)
+        return _made_exact(part.base) ** simple_or_float(part.exp)
     if part.args:
-        return part.func(*map(_exact_but_for_long_powers, part.args))
+        return part.func(*map(_made_exact, part.args))
     return rational(part)
 
 
