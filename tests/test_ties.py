@@ -142,3 +142,11 @@ def test_a_formula_is_read_as_a_textbook_means_it(source, holds):
 def test_only_a_name_can_be_bound():
     with pytest.raises(ValueError, match="more than a name"):
         tied().let({"x + 1": 3})
+
+
+@pytest.mark.parametrize(("total", "holds"), [("17.5", True), ("17.6", False), ("5.5", False)])
+def test_a_sum_over_given_numbers_is_added_up(total, holds):
+    text = tied()
+    text.let({"n": 3, "w": [0.5, 2.0, 1.0], "r": [1, 2, 3]})
+    text.proves(rf"\sum_i w_i r_i^2 = {total}")
+    assert (not text.record["problems"]) == holds

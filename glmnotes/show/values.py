@@ -133,4 +133,26 @@ def summed(term: Any, *limits: Any) -> Any:
             lambda a, b: summed(matrices.element(term, a, b), *limits), *term.shape
         )
     total = sp.Sum(term, *limits)
+    if _runs_over_given_entries(total):
+        index, first, last = total.limits[0]
+        return sp.Add(*(_term_at(total.function, index, k) for k in range(first, last + 1)))
     return with_new_indices(total) if term.has(*ARBITRARY) else total.doit()
+
+
+def _runs_over_given_entries(total: sp.Sum) -> bool:
+    """Is it a single sum of known length, over the entries of matrices that are written out?"""
+    (_, first, last), *outer = total.limits
+    entries = total.function.atoms(matrices.Element)
+    is_single = not outer and not total.function.has(sp.Sum)
+    is_counted = first.is_Integer and last.is_Integer and first <= last
+    are_given = entries and not any(matrices.is_general(each.args[0]) for each in entries)
+    return bool(is_single and is_counted and are_given)
+
+
+def _term_at(term: sp.Expr, index: sp.Symbol, number: int) -> sp.Expr:
+    place = {index: sp.Integer(number)}
+    entries = {
+        each: matrices.element(*(part.xreplace(place) for part in each.args))
+        for each in term.atoms(matrices.Element)
+    }
+    return term.xreplace(entries | place)
