@@ -23,6 +23,7 @@ parts:
       - file: book/variance-functions/density-to-variance
       - file: book/variance-functions/weighted-least-squares
       - file: book/variance-functions/quasi-likelihood
+      - file: book/variance-functions/choosing-a-variance
       - file: book/variance-functions/estimating-the-variance
   - caption: Practice and reference
     numbered: 1
