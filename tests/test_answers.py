@@ -231,3 +231,7 @@ def test_the_tests_hold_the_answer_to_each_unsolved_problem():
         if "unsolved" in options:
             assert hasattr(page_tests(page), f"test_{label.replace('-', '_')}"), label
             assert not questions, f"The code of a box would give {label} away."
+
+
+def test_the_book_has_enough_boxes():
+    assert len(BOXES) >= 60
