@@ -158,3 +158,27 @@ def test_the_safeguarded_direction_climbs_where_scoring_has_none():
     model = gn.GLM(np.ones((2, 2)), [1, 5], "poisson")
     assert gn.iterate(model, [0, 0], gn.scoring).outcome == "singular"
     assert gn.iterate(model, [0, 0], gn.safeguarded).beta.sum() == pytest.approx(np.log(3))
+
+
+@pytest.mark.parametrize("units", [1e-20, 1, 1e20])
+def test_a_straight_slope_with_no_curvature_is_not_convergence(units):
+    model = gn.GLM(np.ones((3, 1)), units * np.array([1, 2, 6]), "gamma", "log")
+    trace = gn.iterate(model, [45 + np.log(units)], gn.scoring, gn.armijo)
+    assert trace.converged
+    assert np.exp(trace.beta) / units == pytest.approx([3])
+
+
+@pytest.mark.parametrize("weight", [1e-20, 1, 1e20])
+@pytest.mark.parametrize(("family", "best"), [("binomial", 0), ("poisson", np.log(0.5))])
+def test_a_clipped_climb_from_a_far_tail_reaches_the_maximum(family, best, weight):
+    model = gn.GLM(np.ones((2, 1)), [0, 1], family, weights=[weight, weight])
+    trace = gn.iterate(model, [-50], lambda p: gn.clipped(p, weight), gn.armijo, max_steps=200)
+    assert trace.converged
+    assert trace.beta == pytest.approx([best], abs=1e-7)
+
+
+@pytest.mark.parametrize("rule", [gn.full_step, gn.halving, gn.armijo])
+def test_a_step_rule_refuses_an_exact_point(rule):
+    point = DOWNHILL.exactly_at([0, 0])
+    with pytest.raises(ValueError, match="works in floats"):
+        rule(point, gn.scoring(point))

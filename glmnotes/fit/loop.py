@@ -66,6 +66,7 @@ def converged(point: Point, d: Array, last_slope: float, tolerance: float) -> bo
     if not (negligible or stalled):
         return False
     # 3. And the slope is not small merely because large terms cancel, as they can if J is
-    #    indefinite. Correlated columns cancel too, so this bound is much looser.
+    #    indefinite. Correlated columns cancel too, harmlessly, and can make the terms many million
+    #    times their sum. So this bound asks for only half as many digits: 1e-9 for 1e-18.
     terms = float(abs(point.score) @ abs(d))
     return terms <= max(sqrt(tolerance) * point.scale, point.noise)

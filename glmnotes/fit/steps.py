@@ -7,8 +7,11 @@ from ..define.symbols import Array
 from ..model.point import Point
 
 #: The last length to try. From far out in a tail, a direction can be too long by such a factor.
+#: Only a search whose trials stay invalid, or whose slope is enormous, gets this far.
 SHORTEST = 1e-60
-#: Below this length, halving stops as soon as the gain that it hopes for is rounding error.
+#: Halving gives up sooner if the length is below this, and the gain that it promises is rounding
+#: error. Neither is enough alone. A tiny length of a huge direction may still gain much. And where
+#: the slope is nearly zero, as at a saddle, a moderate length may gain from the curvature.
 SHORT = 1e-9
 
 
@@ -52,11 +55,12 @@ def armijo(point: Point, direction: Array, share: float = 1e-4) -> Move:
         if trial is None:  # some mean is invalid
             rejected.append(Trial(length, nan))
         else:
-            promised = length * max(slope, 0)
+            promised = length * max(slope, 0)  # a direction that descends must not excuse a loss
             if trial.loglik - point.loglik > share * promised - allowance:
                 return Move(trial, length, tuple(rejected))
             rejected.append(Trial(length, trial.loglik))
-            if length / 2 < SHORT and length / 2 * abs(slope) < point.noise:
-                break  # a shorter step could not be told from none
+            shorter = length / 2
+            if shorter < SHORT and shorter * abs(slope) < point.noise:
+                break  # the step is tiny, and its gain could not be told from rounding
         length /= 2
     return Move(None, 0.0, tuple(rejected))

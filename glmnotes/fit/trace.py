@@ -34,9 +34,10 @@ class Step(NamedTuple):
 class Trace(Shown):
     """The steps of an iteration, and where and how it ended.
 
-    `outcome` is "converged" (the score vanished), "singular" (there was no direction), "invalid"
-    (every trial had an invalid mean), "stuck" (no trial rose) or "unfinished" (out of steps).
-    The trace of a fit with no finite maximum ends in "ray".
+    `outcome` is "converged" (the slope vanished), "singular" (there was no direction), "invalid"
+    (no trial rose, and the last had an invalid mean), "stuck" (no trial rose, though the last was
+    valid) or "unfinished" (out of steps). A fit with no finite maximum ends in "ray": its
+    log-likelihood rises for ever as the coefficients go to infinity along a straight line.
     """
 
     steps: tuple[Step, ...]
@@ -59,7 +60,11 @@ class Trace(Shown):
         return np.array([step.loglik for step in self.steps if step.length] + [self.loglik])
 
     def through(self, basis: Array) -> "Trace":
-        """This trace of coordinates γ, as one of the coefficients β = basis @ γ."""
+        """This trace of coordinates γ, as one of the coefficients β = basis @ γ.
+
+        If the columns of X are nearly collinear, the fitter climbs with X @ basis, which loses
+        fewer digits.
+        """
         steps = (s._replace(beta=basis @ s.beta, direction=basis @ s.direction) for s in self.steps)
         return replace(self, steps=tuple(steps), beta=basis @ self.beta)
 
@@ -68,4 +73,5 @@ class Trace(Shown):
         return replace(self, steps=earlier.steps + self.steps)
 
     def _parts(self) -> Sequence[str | Table]:
+        """The sentences and tables that `Shown` prints, as text or HTML."""
         return trace_parts(self.steps, self.outcome, self.loglik)

@@ -1,6 +1,7 @@
 """Work on tall arrays a block of rows at a time, on several threads.
 
 This is plumbing behind the products of `design.py`. It changes their speed and not their meaning.
+BLAS is the library that multiplies NumPy's matrices. It has threads of its own.
 """
 
 import os
@@ -52,7 +53,7 @@ def over_blocks(work: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
 
 
 def by_row(work: Callable[[slice], Array], count: int, n: int) -> Array:
-    """Join the blocks of `count` vectors that each have one value for each of n rows."""
+    """An array of `count` by n, where `work(rows)` gives the columns for a block of the n rows."""
     if n <= MOST_ROWS:
         return work(ALL)
     vectors = np.empty((count, n))
@@ -78,7 +79,8 @@ def by_row_with_sums(
 def one_blas_thread(shape: tuple[int, ...]) -> AbstractContextManager[object]:
     """Keep BLAS's own threads asleep through a long computation on an array of this shape.
 
-    Once woken they spin for a while, and so take the processors from the threads of `over_blocks`.
+    Once woken they keep polling for more work, and so take the processors from the threads of
+    `over_blocks`.
     """
     n, p = shape
     return nullcontext() if n * p <= SMALL else _threads(os.getpid()).in_place_of_blas()

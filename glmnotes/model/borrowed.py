@@ -9,7 +9,7 @@ import numpy as np
 
 from ..define.symbols import Array, T
 from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks, quietly
-from .design import Dense, Selection, combination
+from .design import Dense, Selection, weighted_row_sum
 
 #: How far a checksum may move, beside its terms. BLAS's order of summing can vary with its threads.
 CHECKSUM_ROUNDING = 1e-14
@@ -30,14 +30,16 @@ class Borrowed(Dense):
     def __init__(self, array: Array) -> None:
         super().__init__(array)
         self.column_sizes = Dense(array).column_sizes
-        self._uses: list[None] = []  # one for each `in_use` now open; threads can share a list
+        # The length of this list counts the `in_use` contexts now open, so that only the outermost
+        # checks. Threads can append and pop safely, whereas `count += 1` can lose an update.
+        self._open_uses: list[None] = []
         with one_blas_thread(self.shape), np.errstate(all="ignore"):
             self._blocks = over_blocks(lambda rows: rows, self.shape)
             self.checksum = np.array(over_blocks(self._checksum_of, self.shape))
 
     def _checksum_of(self, rows: slice) -> Array:
         block = self.array[rows]
-        return combination(block, _multipliers()[: len(block)])
+        return weighted_row_sum(block, _multipliers()[: len(block)])
 
     @quietly
     def _unchanged(self, thorough: bool) -> bool:
@@ -51,16 +53,16 @@ class Borrowed(Dense):
     @contextmanager
     def in_use(self, thorough: bool = True) -> Iterator[None]:
         with one_blas_thread(self.shape):
-            if not self._uses and not self._unchanged(thorough):
+            if not self._open_uses and not self._unchanged(thorough):
                 raise ValueError(
                     "X has been changed since this model was made. A large X is not copied, so "
                     "pass X.copy() to GLM if you mean to reuse the array."
                 )
-            self._uses.append(None)
+            self._open_uses.append(None)
             try:
                 yield
             finally:
-                self._uses.pop()
+                self._open_uses.pop()
 
     def in_blocks(self, work: Callable[[Array, slice], T]) -> list[T]:
         with self.in_use():

@@ -24,7 +24,13 @@ class Curvature:
     """A symmetric matrix, decomposed so that the units of the columns of X do not matter.
 
     Usually Cholesky's factorisation succeeds, which shows that B is positive definite and
-    inverts it. If it fails, or loses too many digits, the eigenvalues decide.
+    inverts it. If it fails, or loses too many digits, the eigenvalues decide. Either way
+    the inverse is kept as B⁻¹ = RSRᵀ, where S is diagonal and holds the signs of the eigenvalues.
+
+    Attributes
+    ----------
+    well_conditioned
+        Is B positive definite, and so far from singular that Cholesky's factor can be trusted?
     """
 
     def __init__(self, matrix: Array, name: str = "curvature") -> None:
@@ -52,8 +58,8 @@ class Curvature:
     def solve_regularised(self, vector: Array) -> Array:
         """B⁻¹ times a vector, with any zero eigenvalue taken as tiny and positive."""
         root = self.root()
-        coordinates = vector.dot(root)
-        if not self.well_conditioned:
+        coordinates = vector.dot(root)  # Rᵀv
+        if not self.well_conditioned:  # S may have negative entries
             coordinates[np.less(self.signs, 0)] *= -1
         return root.dot(coordinates)
 
@@ -62,10 +68,11 @@ class Curvature:
         root = self.root()
         if self.positive:
             return root @ root.T  # NumPy sees the symmetry, and does half the arithmetic
-        return root * np.where(np.less(self.signs, 0), -1, 1) @ root.T
+        S = np.where(np.less(self.signs, 0), -1, 1)
+        return (root * S) @ root.T
 
     def root(self) -> Array:
-        """R such that RᵀBR is diagonal, with entries ±1 in the order of `signs`."""
+        """R, a square root of the inverse: B⁻¹ = RSRᵀ, and RᵀBR = S, in the order of `signs`."""
         return self._eigen[1] if self._cholesky_root is None else self._cholesky_root
 
     def shifted(self, tau: Any) -> "Curvature":
@@ -82,7 +89,7 @@ class Curvature:
     @cached_property
     @quietly
     def _eigen(self) -> tuple[tuple[int, ...], Array]:
-        """The signs and the root, from the eigenvalues of B scaled to have ±1 on its diagonal.
+        """The signs and R, from the eigenvalues of B scaled to have ±1 on its diagonal.
 
         By Sylvester's law of inertia, that scaling does not change their signs.
         """
@@ -98,11 +105,12 @@ class Curvature:
 
 @quietly
 def _cholesky_root(matrix: Array) -> Array | None:
-    """L⁻ᵀ, where B = LLᵀ. None unless B is positive definite and well conditioned."""
+    """R = L⁻ᵀ, where B = LLᵀ. None unless B is positive definite and well conditioned."""
     try:
         root = _triangular_inverse(np.linalg.cholesky(matrix).T)
     except np.linalg.LinAlgError:
         return None
+    # B⁻¹ = RRᵀ, so (B⁻¹)ⱼⱼ is the sum of the squares in row j of R. This is Σ Bⱼⱼ (B⁻¹)ⱼⱼ.
     inflation = matrix.diagonal().dot(root * root).sum()
     return root if inflation < MOST_INFLATION else None
 

@@ -1,4 +1,4 @@
-"""The design matrix X, as the three products that a fit needs: Xβ, Xᵀv and XᵀWX."""
+"""The design matrix X, as the three products that a fit needs: Xβ, Xᵀv and Xᵀ diag(w) X."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from .blocks import ALL, SMALL, one_blas_thread, over_blocks
 
 #: Some of the rows: a slice, their positions, or a mask.
 Selection: TypeAlias = slice | Array
+#: Given some rows of Xβ, and which they are: their scores, and the sum of their log-likelihoods.
 RowWork: TypeAlias = Callable[[Array, slice], tuple[Array, float]]
 Result = TypeVar("Result")
 
@@ -39,7 +40,7 @@ class Design(ABC):
 
     @abstractmethod
     def gram(self, weights: Array) -> Array:
-        """XᵀWX, where W has these weights on its diagonal. They may have either sign."""
+        """Xᵀ diag(weights) X. The weights may have either sign."""
 
     @abstractmethod
     def rows(self, keep: Selection) -> "Design":
@@ -81,29 +82,34 @@ class Design(ABC):
         spaced = slice(None, None, 1 + self.shape[0] // 1000)
         return np.asarray(abs(self.dense(spaced)).max(axis=0, initial=0))
 
-    def round_trip(self, beta: Array, work: RowWork) -> tuple[Array, float]:
-        """Xᵀv, where `work(product, rows)` turns some rows of Xβ into those of v and a number.
+    def score_in_one_pass(self, beta: Array, work: RowWork) -> tuple[Array, float]:
+        """The score U and the log-likelihood ℓ at β, by way of Xβ and then Xᵀ times the scores.
 
-        Returns Xᵀv and the sum of the numbers. A dense design reads each block once for both.
+        `work` supplies the step between, a block at a time. Reading a large X is most of the cost,
+        so a dense design does both products while a block is in the cache.
         """
         vector = self @ beta
 
         def overwrite(rows: slice) -> float:
-            vector[rows], number = work(vector[rows], rows)
-            return number
+            vector[rows], loglik = work(vector[rows], rows)
+            return loglik
 
         total = sum(over_blocks(overwrite, (len(vector), 1)))
         return self.T @ vector, total
 
     def counts_unlike(self, row: Array) -> Array:
-        """For each column, the number of rows that differ there from the given one."""
+        """For each column, the number of rows that differ there from the given one.
+
+        Given a typical row, a small count marks a rare level, which a sample of rows could miss.
+        """
         return _total(self.in_blocks(lambda block, _: np.count_nonzero(block != row, axis=0)))
 
     def in_use(self, thorough: bool = True) -> AbstractContextManager[object]:
-        """A context to put round any long computation with X, which makes it quicker.
+        """A context to put round any long computation with X.
 
-        If X is the caller's array, entering checks that it has not changed: in every row if
-        `thorough`, and otherwise in a few thousand.
+        It limits the threads of NumPy's matrix library once, where each product would otherwise
+        do so again. If X is the caller's array, entering checks that it has not changed: in every
+        row if `thorough`, and otherwise in a few thousand.
         """
         return one_blas_thread(self.shape)
 
@@ -135,26 +141,27 @@ class Dense(Design):
     def transposed_times(self, v: Array) -> Array:
         if self.array.size <= SMALL:
             return v.dot(self.array)
-        return _total(self.in_blocks(lambda block, rows: combination(block, v[rows])))
+        return _total(self.in_blocks(lambda block, rows: weighted_row_sum(block, v[rows])))
 
     def gram(self, weights: Array) -> Array:
         if self.array.size <= SMALL:
             return _gram(self.array, weights)
         return _total(self.in_blocks(lambda block, rows: _gram(block, weights[rows])))
 
-    def round_trip(self, beta: Array, work: RowWork) -> tuple[Array, float]:
+    def score_in_one_pass(self, beta: Array, work: RowWork) -> tuple[Array, float]:
         def both_products(block: Array, rows: slice) -> tuple[Array, float]:
-            v, number = work(block @ beta, rows)
-            return combination(block, v), number
+            scores, loglik = work(block @ beta, rows)
+            return weighted_row_sum(block, scores), loglik
 
-        products, numbers = zip(*self.in_blocks(both_products), strict=True)
-        return _total(list(products)), sum(numbers)
+        products, logliks = zip(*self.in_blocks(both_products), strict=True)
+        return _total(list(products)), sum(logliks)
 
     def rows(self, keep: Selection) -> "Dense":
         return Dense(self.dense(keep))
 
     def dense(self, rows: Selection = ALL) -> Array:
-        if isinstance(rows, slice) or not self.array.flags.forc:
+        contiguous = self.array.flags.c_contiguous or self.array.flags.f_contiguous
+        if isinstance(rows, slice) or not contiguous:
             return self.array[rows]
         # `take` is several times as quick as indexing, if it runs along the array's own order.
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
@@ -173,8 +180,8 @@ class Columns(Design):
     def __matmul__(self, beta: Array) -> Array:
         return self.design @ self._padded(beta)
 
-    def round_trip(self, beta: Array, work: RowWork) -> tuple[Array, float]:
-        product, total = self.design.round_trip(self._padded(beta), work)
+    def score_in_one_pass(self, beta: Array, work: RowWork) -> tuple[Array, float]:
+        product, total = self.design.score_in_one_pass(self._padded(beta), work)
         return product[self.keep], total
 
     def _padded(self, beta: Array) -> Array:
@@ -198,9 +205,13 @@ class Columns(Design):
         return self.design.in_use(thorough)
 
 
-def combination(block: Array, v: Array) -> Array:
-    """The sum of the rows, each times its entry of v. Unlike `@`, both let other threads run."""
-    if block.flags.forc:
+def weighted_row_sum(block: Array, v: Array) -> Array:
+    """Xᵀv for one block: the sum of its rows, each times its entry of v.
+
+    `v @ block` gives the same, but holds Python's lock. `np.dot` and `np.einsum` release it, and
+    so let other threads work on their blocks.
+    """
+    if block.flags.c_contiguous or block.flags.f_contiguous:
         return np.dot(v, block)
     return np.einsum("i,ij->j", v, block)  # np.dot would copy a block that has gaps
 

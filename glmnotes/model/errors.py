@@ -46,4 +46,8 @@ class SingularMatrix(ValueError):
 
 
 class FitWarning(UserWarning):
-    """A fit is right, but is not a plain interior maximum of all the columns."""
+    """A fit is right, but needs care in reading.
+
+    For example, an aliased column was dropped, some means lie on the edge of their range, the
+    likelihood has several maxima, or it has none and some coefficients are infinite.
+    """

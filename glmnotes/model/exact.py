@@ -4,12 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import sympy as sp
 from sympy.matrices import dotprodsimp
 
+from ..define.solving import is_short
 from ..define.symbols import ETA, Y, rational
 from ..typeset import marked, tex
 from .errors import InvalidMean, SingularMatrix
@@ -18,14 +19,15 @@ from .point import coefficients
 
 MOST_ENTRIES = 5000  # of X; beyond this, exact arithmetic takes minutes
 MOST_OPERATIONS = 150  # in an expression that `tidy` factors; a longer one would be slow
-MOST_DEGREE = 12  # likewise. SymPy takes exp(617/5000) for a 617th power of exp(1/5000)
 ZERO_DIGITS = 150  # a determinant that vanishes to so many digits is zero
+NO_STEP_RULES = "A step rule works in floats. Give it model.at(beta), not model.exactly_at(beta)."
 
 
 class ExactPoint:
     """A model at exact or symbolic coefficients. Make one with `GLM.exactly_at`.
 
-    It has the attributes of a `Point`, as SymPy expressions and matrices.
+    It has a `Point`'s `beta`, `eta`, `mean`, `loglik`, `score`, `observed`, `expected` and `slope`,
+    as SymPy expressions and matrices. The directions take it, but the step rules need floats.
     """
 
     def __init__(self, model: Model, beta: sp.Matrix, dispersion: Any) -> None:
@@ -50,17 +52,17 @@ class ExactPoint:
 
     @cached_property
     def score(self) -> sp.Matrix:
-        """U = Xᵀs."""
+        """U = Xᵀ A(y − μ)."""
         return _product(self.X, self.per_row("score"), sp.ones(self.X.rows, 1))
 
     @cached_property
     def observed(self) -> sp.Matrix:
-        """J = XᵀWX, with the observed weights on the diagonal of W."""
+        """J = Xᵀ diag(W − A′(y − μ)) X."""
         return self._information("observed")
 
     @cached_property
     def expected(self) -> sp.Matrix:
-        """I = XᵀWX, with the expected weights on the diagonal of W."""
+        """I = Xᵀ diag(W) X."""
         return self._information("expected")
 
     @property
@@ -76,6 +78,14 @@ class ExactPoint:
     def slope(self, direction: Any) -> sp.Expr:
         """The derivative of the log-likelihood along a direction: score . direction."""
         return tidy(self.score.dot(exact_vector(direction, len(self.beta), "direction")))
+
+    def moved(self, change: Any) -> NoReturn:
+        """Refuse a step rule, which asks first for this or for `noise`."""
+        raise ValueError(NO_STEP_RULES)
+
+    @property
+    def noise(self) -> NoReturn:
+        raise ValueError(NO_STEP_RULES)
 
     def per_row(self, name: str) -> sp.Matrix:
         """One of the model's formulas in every row, times the row's weight."""
@@ -144,6 +154,8 @@ class ExactCurvature:
 
     def solve(self, vector: sp.Matrix) -> sp.Matrix:
         """B⁻¹ times a vector. Raises SingularMatrix if B has no inverse."""
+        # The inverse is the adjugate over the determinant. Berkowitz's method finds both without
+        # dividing, so SymPy need not decide whether a pivot is zero, or simplify as it goes.
         with dotprodsimp(False):
             determinant = self.matrix.det(method="berkowitz")
             adjugate = self.matrix.adjugate()
@@ -180,8 +192,8 @@ def tidy(expression: sp.Expr) -> sp.Expr:
         return expression  # a term takes some three operations, and counting them is slow too
     for exponential in expression.atoms(sp.exp):
         for term in sp.Add.make_args(exponential.exp):
-            power = term.as_coeff_Mul()[0]
-            if abs(power.p) * power.q > MOST_DEGREE:
+            rate, _ = term.as_coeff_Mul()
+            if not is_short(rate):  # SymPy takes exp(617/5000) for a 617th power of exp(1/5000)
                 return expression
     return sp.factor(expression) if sp.count_ops(expression) < MOST_OPERATIONS else expression
 
@@ -192,7 +204,7 @@ def _general(formulas: Any, name: str, y: sp.Expr) -> sp.Expr:
 
 
 def _product(X: sp.Matrix, weights: sp.Matrix, Z: sp.Matrix) -> sp.Matrix:
-    """XᵀWZ for rational X and Z, in a time that is about linear in the rows.
+    """Xᵀ diag(weights) Z for rational X and Z, in a time that is about linear in the rows.
 
     Each weight is a fraction times some expression, and the rows that share an expression are
     summed first, as Python's fractions. SymPy would reduce a long fraction after every addition.
@@ -218,8 +230,15 @@ def _product(X: sp.Matrix, weights: sp.Matrix, Z: sp.Matrix) -> sp.Matrix:
 
 def _vanishes(expression: sp.Expr) -> bool:
     """Is it zero? A proof can take for ever, so try many digits at one arbitrary point."""
+    # Each symbol gets a different fraction, of a kind that is unlikely to be a root by chance.
     symbols = sorted(expression.free_symbols, key=str)
-    value = expression.subs({x: sp.Rational(37, 101 + 2 * k) for k, x in enumerate(symbols)})
+    arbitrary = {symbol: sp.Rational(37, 101 + 2 * k) for k, symbol in enumerate(symbols)}
+    value = expression.subs(arbitrary)
     if value == 0:
         return True
-    return bool(value.is_number and not value.evalf(15, maxn=ZERO_DIGITS).is_comparable)
+    if not value.is_number:
+        return False
+    # SymPy raises its working precision until it has 15 sure digits, or reaches `maxn`. If terms
+    # still cancel there, it returns a number with no sure digit, which it calls not comparable.
+    has_a_sure_digit = value.evalf(15, maxn=ZERO_DIGITS).is_comparable
+    return not has_a_sure_digit

@@ -23,12 +23,13 @@ ON_EDGE = 30
 class Terms(NamedTuple):
     """What the rows contribute to a point. Each row's share includes its weight."""
 
-    scores: Array  # s, the derivative of each row's log-likelihood in η
-    observed_weights: Array  # W, minus the second derivative
+    scores: Array  # A(y − μ), the derivative of each row's log-likelihood in η
+    observed_weights: Array  # W − A′(y − μ), minus the second derivative
     loglik: float  # ℓ, the sum over the rows
-    loglik_size: float  # Σ|ℓᵢ|
-    score_size: float  # Σ|s|
-    weight_size: float  # Σ|W|
+    # The sums over the rows of three absolute values, from which a point judges rounding.
+    loglik_size: float
+    score_size: float
+    weight_size: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class Model:
     # What each row contributes
 
     def predictor(self, beta: Array) -> Array:
-        """The linear predictors, η = Xβ + offset."""
+        """The linear predictors, η = Xβ + offset. One within rounding of an edge is put on it."""
         eta = self.X @ beta
         if self._largest_offset:
             eta += self.offset
@@ -103,19 +104,24 @@ class Model:
         def block(rows: slice) -> tuple[Array, Array]:
             values = self._weighted(rows, eta[rows], "loglik", "score", "observed")
             derivatives = values[1:]
-            # On an edge a derivative can be infinite. Such a row cannot move, so it is left out.
+            # On an edge a derivative can be infinite, and would spoil U and J for every row. The
+            # search holds such a row on its edge, where its η is fixed, so it is left out.
             if self.edges and not isfinite(derivatives.sum()):
                 derivatives[self.resting(eta[rows], rows) & ~np.isfinite(derivatives)] = 0
-            sums = np.empty(4)
-            sums[0] = np.add.reduce(values[0])
-            sums[1:] = np.add.reduce(abs(values), axis=1)
-            return derivatives, sums
+            loglik = np.add.reduce(values[0])
+            sizes = np.add.reduce(abs(values), axis=1)
+            return derivatives, np.array([loglik, *sizes.tolist()])
 
         derivatives, sums = by_row_with_sums(block, 2, len(eta))
-        return Terms(derivatives[0], derivatives[1], *sums.tolist())
+        scores, observed_weights = derivatives[0], derivatives[1]
+        loglik, loglik_size, score_size, weight_size = sums.tolist()
+        return Terms(scores, observed_weights, loglik, loglik_size, score_size, weight_size)
 
     def loglik_and_score(self, beta: Array) -> tuple[float, Array]:
-        """ℓ and U alone, in one pass that stores nothing. ℓ is not finite if a mean is invalid."""
+        """ℓ and U alone, in one pass that stores nothing. ℓ is not finite if a mean is invalid.
+
+        Unlike `predictor`, it does not put a nearby η on an edge.
+        """
 
         def work(eta: Array, rows: slice) -> tuple[Array, float]:
             if self._largest_offset:
@@ -123,15 +129,14 @@ class Model:
             logliks, scores = self._weighted(rows, eta, "loglik", "score")
             return scores, logliks.sum() if self.in_range(eta, rows) else -inf
 
-        score, loglik = self.X.round_trip(beta, work)
+        score, loglik = self.X.score_in_one_pass(beta, work)
         return float(loglik), score
 
     def _weighted(self, rows: slice, eta: Array, *names: str) -> Array:
         values = self.formulas.evaluate(self.y[rows], eta, *names)
-        least, greatest = self._range_of_weights
-        if not least == greatest == 1:
+        if self._has_weights:
             values *= self.weights[rows]
-        if least == 0:  # such a row counts for nothing, even if its formulas are infinite
+        if self._has_zero_weights:  # such a row counts for nothing, even if it is infinite
             values[:, self.weights[rows] == 0] = 0
         return values
 
@@ -145,8 +150,12 @@ class Model:
         return by_row(block, 1, len(eta))[0]
 
     @cached_property
-    def _range_of_weights(self) -> tuple[float, float]:
-        return float(self.weights.min(initial=1)), float(self.weights.max(initial=1))
+    def _has_weights(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    @cached_property
+    def _has_zero_weights(self) -> bool:
+        return self._has_weights and not self.weights.all()
 
     @cached_property
     def _largest_offset(self) -> float:
@@ -169,7 +178,8 @@ class Model:
         for end, inward in zip(self.branch.etas, (1, -1), strict=True):
             if isfinite(end):
                 loglik, score = self.evaluate(np.full(len(self.y), float(end)), "loglik", "score")
-                repelled = ~(inward * score < inf)
+                # An infinite slope away from the end means that no maximum has the row there.
+                repelled = (inward * score == inf) | np.isnan(score)
                 can_rest = np.isfinite(loglik) & ~repelled & (self.weights > 0)
                 if can_rest.any():
                     edges.append(Edge(end, inward, can_rest))
@@ -200,6 +210,7 @@ class Model:
             return average
         if high - low < inf:
             return (low + high) / 2
+        # `inside` adds the odds of a share to a finite lower end: here, the largest response.
         return float(inside((low, high), self._largest_response / (1 + self._largest_response)))
 
     @cached_property
@@ -209,9 +220,11 @@ class Model:
 
     @cached_property
     def unit(self) -> float:
-        """A typical size for a linear predictor.
+        """A typical size for a linear predictor, which is never zero.
 
-        The central one could be zero by chance, so that of a second valid mean is consulted too.
+        The central one can be zero by chance, as the logit of 1/2 is. A link is zero at only one
+        mean, so take the larger of two. The second mean is halfway to an end of the range, which
+        is valid and on the scale of the data, or else the largest response.
         """
         finite_ends = [end for end in self.branch.means if isfinite(end)]
         second = (self.central_mean + finite_ends[0]) / 2 if finite_ends else self._largest_response
@@ -219,7 +232,11 @@ class Model:
         return max(abs(self.central_eta), abs(second_eta))
 
     def rounding(self, beta: Array) -> float:
-        """A generous figure for the rounding error in a linear predictor."""
+        """A generous figure for the rounding error in a linear predictor.
+
+        It is a share of the terms that were added. Those vanish at β = 0, although the step that
+        led there was rounded too, so the typical size of η is added as a floor.
+        """
         terms = float(self.X.column_sizes.dot(abs(beta))) + self._largest_offset
         return ETA_ROUNDING * (terms + self.unit)
 

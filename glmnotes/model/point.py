@@ -17,6 +17,9 @@ from .model import Model
 
 #: The relative rounding error of a row's log-likelihood. It allows for logarithms that cancel.
 LOGLIK_ROUNDING = 1e-13
+#: The most that `scale` may be, as a multiple of Σ|ℓᵢ|. For a normal response it is at most twice
+#: that sum, so this leaves room and binds only far from a good fit.
+LARGEST_SCALE = 10
 
 
 class Point(Shown):
@@ -35,7 +38,7 @@ class Point(Shown):
     noise
         The smallest change in `loglik` that is surely not rounding error.
     scale
-        About n times the dispersion: a yardstick with the units of `loglik`, whatever they are.
+        A yardstick with the units of `loglik`. Near a good fit, about n times the dispersion.
     """
 
     @quietly
@@ -56,18 +59,18 @@ class Point(Shown):
     @cached_property
     @quietly
     def score(self) -> Array:
-        """U = Xᵀs."""
+        """U = Xᵀ A(y − μ), where A(y − μ) is the vector of the rows' scores."""
         return self.model.X.T @ self.row_scores
 
     @cached_property
     def observed(self) -> Array:
-        """J = XᵀWX, with the observed weights on the diagonal of W."""
+        """J = Xᵀ diag(W − A′(y − μ)) X, with the observed weights on the diagonal."""
         return self.model.X.gram(self.observed_weights)
 
     @cached_property
     @quietly
     def expected(self) -> Array:
-        """I = XᵀWX, with the expected weights on the diagonal of W."""
+        """I = Xᵀ diag(W) X, with the working weights on the diagonal."""
         if self.model.formulas.canonical:
             return self.observed
         if self.on_edge and not np.isfinite(self.expected_weights).all():
@@ -76,7 +79,8 @@ class Point(Shown):
 
     @cached_property
     def expected_weights(self) -> Array:
-        """The working weights: the observed weights, averaged over the response."""
+        """The working weights W: the observed weights, averaged over the response."""
+        # On an edge, an infinite observed weight has been stored as 0, and W should stay infinite.
         if self.model.formulas.canonical and not self.on_edge:
             return self.observed_weights
         return self.per_row("expected")
@@ -90,7 +94,7 @@ class Point(Shown):
     def expected_curvature(self) -> Curvature:
         """I, ready to be inverted."""
         if self.model.formulas.canonical and self.curvature.well_conditioned:
-            return self.curvature  # I is J
+            return self.curvature  # I is J. If it might be singular, the error should name I.
         return Curvature(self.expected, "expected information")
 
     # Moving on from here
@@ -118,9 +122,15 @@ class Point(Shown):
 
     @property
     def scale(self) -> float:
-        """(Σ|s|)² / Σ|W|. Since s² averages to the dispersion times W, this is about n φ."""
+        """(Σ|row scores|)² / Σ|observed weights|, but never far above the size of ℓ itself.
+
+        Near a good fit a row's squared score averages to φ times its weight, so this is about n φ.
+        Far from one, ℓ can be a straight slope, with weights that vanish and scores that do not.
+        The ratio is then huge, and any slope would look negligible beside it.
+        """
         scores, weights = self._terms.score_size, self._terms.weight_size
-        return scores * (scores / weights) if weights else 0.0
+        ratio = scores * (scores / weights) if weights else 0.0
+        return min(ratio, LARGEST_SCALE * self._terms.loglik_size)
 
     # The rows
 
@@ -158,6 +168,7 @@ class Point(Shown):
         return InvalidMean.at(self.model, row, self.eta[row], mean)
 
     def _parts(self) -> Sequence[str | Table]:
+        """The sentences and tables that `Shown` prints, as text or HTML."""
         try:
             expected = self.expected
         except SingularMatrix:
