@@ -150,7 +150,7 @@ def _is_nested(smaller: Model, larger: Model) -> bool:
     inner, outer = Span(smaller.X), Span(larger.X)
     draws = np.random.default_rng(0).normal(size=(PROBES, inner.X.shape[1]))
     for draw in draws:
-        probe = inner.X @ (inner.gram.root() @ draw)
+        probe = inner.X @ (inner.gram.inverse_root() @ draw)
         if norm(outer.residual(probe)) > OUTSIDE_SPAN * norm(probe):
             return False
     shift = smaller.offset - larger.offset

@@ -53,7 +53,7 @@ class HeldLikelihood:
         # The free coefficients can take up the part of the held column that lies in their span.
         # Leaving it out keeps the offset small, which saves digits.
         self.column = span.residual(model.X @ along)
-        self.unit = float(model.unit / abs(self.column).max())
+        self.unit = float(model.typical_eta / abs(self.column).max())
         self.can_level_off = not model.formulas.concave
 
         inverse = inverse_information(maximum, "observed")

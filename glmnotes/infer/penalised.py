@@ -119,7 +119,7 @@ class PenalisedPoint:
     def _weight_derivatives(self) -> tuple[Array, Array]:
         """W' and W'' by central differences, since W is in a form that is safe in the tails."""
         model, W = self.plain.model, self.plain.expected_weights
-        h = DIFFERENCE_STEP * model.unit
+        h = DIFFERENCE_STEP * model.typical_eta
         far_left, left, right, far_right = (
             model.weighted(self.plain.eta + k * h, "expected")[0] for k in (-2, -1, 1, 2)
         )

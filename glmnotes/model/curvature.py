@@ -14,7 +14,7 @@ from .errors import SingularMatrix
 MOST_INFLATION = 1e8
 #: An eigenvalue below this share of the largest is rounding error, and counts as zero.
 ZERO_EIGENVALUE = 1e-14
-#: What `root` and `inverse` put in the place of a zero eigenvalue.
+#: What `inverse_root` and `inverse` put in the place of a zero eigenvalue.
 TINY_EIGENVALUE = ZERO_EIGENVALUE / 10
 #: Up to this order, inverting a triangular matrix as a general one is quicker than halving it.
 SMALL_ORDER = 48
@@ -29,51 +29,53 @@ class Curvature:
 
     Attributes
     ----------
-    well_conditioned
+    safely_positive
         Is B positive definite, and so far from singular that Cholesky's factor can be trusted?
     """
 
     def __init__(self, matrix: Array, name: str = "curvature") -> None:
         self.matrix = matrix
         self.name = name
-        self._cholesky_root = _cholesky_root(matrix)
-        self.well_conditioned = self._cholesky_root is not None
+        self._cholesky_inverse_root = _cholesky_inverse_root(matrix)
+        self.safely_positive = self._cholesky_inverse_root is not None
 
     @property
     def signs(self) -> tuple[int, ...]:
         """The signs of the eigenvalues, smallest first."""
-        return (1,) * len(self.matrix) if self.well_conditioned else self._eigen[0]
+        return (1,) * len(self.matrix) if self.safely_positive else self._eigen[0]
 
     @property
     def positive(self) -> bool:
         """Is B positive definite?"""
-        return self.well_conditioned or self.signs[0] > 0
+        return self.safely_positive or self.signs[0] > 0
 
     def solve(self, vector: Array) -> Array:
         """B⁻¹ times a vector. Raises SingularMatrix if B has no inverse."""
-        if not self.well_conditioned and 0 in self.signs:
+        if not self.safely_positive and 0 in self.signs:
             raise SingularMatrix.of(self.name)
         return self.solve_regularised(vector)
 
     def solve_regularised(self, vector: Array) -> Array:
         """B⁻¹ times a vector, with any zero eigenvalue taken as tiny and positive."""
-        root = self.root()
+        root = self.inverse_root()
         coordinates = vector.dot(root)  # Rᵀv
-        if not self.well_conditioned:  # S may have negative entries
+        if not self.safely_positive:  # S may have negative entries
             coordinates[np.less(self.signs, 0)] *= -1
         return root.dot(coordinates)
 
     def inverse(self) -> Array:
         """B⁻¹, with any zero eigenvalue taken as tiny and positive."""
-        root = self.root()
+        root = self.inverse_root()
         if self.positive:
             return root @ root.T  # NumPy sees the symmetry, and does half the arithmetic
         S = np.where(np.less(self.signs, 0), -1, 1)
         return (root * S) @ root.T
 
-    def root(self) -> Array:
+    def inverse_root(self) -> Array:
         """R, a square root of the inverse: B⁻¹ = RSRᵀ, and RᵀBR = S, in the order of `signs`."""
-        return self._eigen[1] if self._cholesky_root is None else self._cholesky_root
+        return (
+            self._eigen[1] if self._cholesky_inverse_root is None else self._cholesky_inverse_root
+        )
 
     def shifted(self, tau: Any) -> "Curvature":
         """B with tau added to every eigenvalue."""
@@ -104,7 +106,7 @@ class Curvature:
 
 
 @quietly
-def _cholesky_root(matrix: Array) -> Array | None:
+def _cholesky_inverse_root(matrix: Array) -> Array | None:
     """R = L⁻ᵀ, where B = LLᵀ. None unless B is positive definite and well conditioned."""
     try:
         root = _triangular_inverse(np.linalg.cholesky(matrix).T)

@@ -219,7 +219,7 @@ class Model:
         return float(self.formulas.predictor(np.float64(self.central_mean)))
 
     @cached_property
-    def unit(self) -> float:
+    def typical_eta(self) -> float:
         """A typical size for a linear predictor, which is never zero.
 
         The central one can be zero by chance, as the logit of 1/2 is. A link is zero at only one
@@ -238,7 +238,7 @@ class Model:
         led there was rounded too, so the typical size of η is added as a floor.
         """
         terms = float(self.X.column_sizes.dot(abs(beta))) + self._largest_offset
-        return ETA_ROUNDING * (terms + self.unit)
+        return ETA_ROUNDING * (terms + self.typical_eta)
 
     @cached_property
     def _largest_response(self) -> float:

@@ -93,7 +93,7 @@ class Point(Shown):
     @cached_property
     def expected_curvature(self) -> Curvature:
         """I, ready to be inverted."""
-        if self.model.formulas.canonical and self.curvature.well_conditioned:
+        if self.model.formulas.canonical and self.curvature.safely_positive:
             return self.curvature  # I is J. If it might be singular, the error should name I.
         return Curvature(self.expected, "expected information")
 

@@ -90,7 +90,7 @@ class _ConstrainedCurvature:
 
     def solve(self, score: Array) -> Array:
         """The step d that maximises Uᵀd − ½ dᵀBd subject to the constraints."""
-        root = self.curvature.root()
+        root = self.curvature.inverse_root()
         d: Array = root @ (score @ root)
         eta = self.point.eta + self.point.model.X @ d
         for edge in self.point.model.edges:
@@ -150,7 +150,9 @@ def stiffened(point: Point, weights: Array) -> Array:
     others = abs(weights[~point.resting]).sum()
     if others > 0:
         return np.where(point.resting, STIFFNESS * others, weights)
-    typical = (abs(point.loglik) or 1) / point.model.unit**2  # this has the units of a weight
+    typical = (
+        abs(point.loglik) or 1
+    ) / point.model.typical_eta**2  # this has the units of a weight
     return np.where(point.resting, typical, weights)
 
 
@@ -195,5 +197,5 @@ def _score_sizes(point: Point) -> Array:
     scores = abs(point.row_scores)
     sizes = np.sum(point.model.X.in_blocks(lambda block, rows: scores[rows] @ abs(block)), axis=0)
     # Where the terms vanish too, use the change in the score over a negligible step.
-    over_a_step = abs(point.observed).sum(axis=0) * point.model.unit * KKT_TOLERANCE
+    over_a_step = abs(point.observed).sum(axis=0) * point.model.typical_eta * KKT_TOLERANCE
     return np.asarray(sizes + over_a_step + sizes.max() * KKT_TOLERANCE**2 + TINY)

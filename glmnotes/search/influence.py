@@ -47,7 +47,7 @@ class Influence:
         if self.greatest > REGULAR_INFLUENCE:
             return False
         # 2. J is unlike I, by a factor of 3/2; less where leverage could hide large residuals.
-        root = point.expected_curvature.root()
+        root = point.expected_curvature.inverse_root()
         ratios = np.linalg.eigvalsh(root.T @ point.observed @ root)
         allowed = 1 + (1 - self.leverage.max()) / 2
         if ratios[0] < 1 / allowed or ratios[-1] > allowed:

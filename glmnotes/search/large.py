@@ -88,7 +88,7 @@ def _on_all_rows(model: Model, rough: Point) -> Climb | None:
         return None
     end: Any = start
     trace = Trace((), start.beta, start.loglik, "unfinished")
-    if rough.curvature.well_conditioned and not rough.on_edge:
+    if rough.curvature.safely_positive and not rough.on_edge:
         bfgs = BFGS(rough.curvature.inverse())
         end, trace = climb(end, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)
     point = valid_point(model, end.beta) if isinstance(end, Outline) else end

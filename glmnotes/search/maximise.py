@@ -50,7 +50,7 @@ def maximise(model: Model, start: Array | None = None) -> Maximum:
     if not coded.applies(model) and (maximum := _through_sample(model)):
         return maximum
     guess = Guess(model)
-    if not guess.curvature.well_conditioned:
+    if not guess.curvature.safely_positive:
         return _without_aliased(model, plain_aliasing(model.X)) or _orthogonalised(model)
     return _from_start(guess.start())
 
@@ -69,7 +69,7 @@ def _through_sample(model: Model) -> Maximum | None:
     if sample is None:
         return None
     guess = Guess(sample)
-    if not guess.curvature.well_conditioned:
+    if not guess.curvature.safely_positive:
         return _without_aliased(model, plain_aliasing(model.X, sample.X))
     rough_ends = large.rough_maxima(guess.start())
     if ray := large.shared_ray(model, rough_ends[0]):

@@ -62,7 +62,7 @@ def plain_aliasing(X: Design, sample: Design | None = None) -> Array | None:
 
     kept = _independent(gram)
     curvature = Curvature(gram[np.ix_(kept, kept)])
-    if not curvature.well_conditioned:
+    if not curvature.safely_positive:
         return None
     null = np.eye(p)[:, ~kept]
     for relation, j in zip(null.T, np.flatnonzero(~kept), strict=True):

@@ -66,7 +66,7 @@ def rising_ray(point: Point) -> Ray | None:
         if (margins > CLEAR * model.rounding(point.beta)).all():
             return Ray(point.beta, signs)
     # The rows that the next step would still move are the likely ones, and make a small program.
-    likely = signs * (model.X @ safeguarded(point)) > AT_REST * model.unit
+    likely = signs * (model.X @ safeguarded(point)) > AT_REST * model.typical_eta
     return _find(model.X, signs * likely) or _find(model.X, signs)
 
 

@@ -108,7 +108,9 @@ def _random_factors(influence: Influence, count: int, random: np.random.Generato
         return SPREAD * random.uniform(-1, 1, (count, 1))
 
     # 1. Favour one side of the design, so that rows which lie together are favoured together.
-    directions = Curvature(model.X.gram(model.weights)).root() @ random.normal(size=(p, count))
+    directions = Curvature(model.X.gram(model.weights)).inverse_root() @ random.normal(
+        size=(p, count)
+    )
     ranks = (model.X @ directions).T.argsort(axis=1).argsort(axis=1)
     logs = amounts() * (ranks / n - 1 / 2) * np.sqrt(12)  # the ranks, with variance 1
     # 2. Favour rows one by one.

@@ -92,12 +92,12 @@ def _interior_point(model: Model) -> Point | None:
     margin = np.eye(p + 1)[-1]  # it is one more variable
     bounds = [(-FARTHEST, FARTHEST)] * p + [(0, 1)]
     for needs_margin in (np.ones(2 * n), 1.0 - can_rest.ravel()):
-        for reach in model.unit * np.array(REACHES):
+        for reach in model.typical_eta * np.array(REACHES):
             low, high = np.clip(
                 model.branch.etas, model.central_eta - reach, model.central_eta + reach
             )
-            least = np.r_[low - model.offset, model.offset - high] / model.unit
+            least = np.r_[low - model.offset, model.offset - high] / model.typical_eta
             best = optimum(margin, np.c_[normals, -needs_margin], least, bounds)
             if best is not None and best[-1] > SLACK:
-                return valid_point(model, best[:-1] * model.unit / sizes)
+                return valid_point(model, best[:-1] * model.typical_eta / sizes)
     return None

@@ -29,7 +29,7 @@ ESCAPE_LENGTHS = 10
 
 def settle(end: Climb) -> Maximum | Ray:
     """Check the end of a climb. If it is no maximum, look for a ray, or else climb further."""
-    trustworthy = end.trace.converged and _curvature(end.point)[1].well_conditioned
+    trustworthy = end.trace.converged and _curvature(end.point)[1].safely_positive
     if trustworthy and (maximum := checked(end)):
         return maximum
     if ray := rising_ray(end.point):
@@ -87,7 +87,7 @@ def _curvature(point: Point) -> tuple[Array, Curvature]:
 def _at_rest(point: Point, step: Array) -> bool:
     """Would the next step leave every η in place? On a ray the slope dies, but not the step."""
     model = point.model
-    negligible = AT_REST * model.unit
+    negligible = AT_REST * model.typical_eta
     # The slope is Σ W (step in η)², so it bounds each row's step, and saves a pass over X.
     if point.concave and not model.edges:
         least_weight = point.expected_weights.min(initial=np.inf)
@@ -125,7 +125,7 @@ def _dislodged(point: Point) -> Point:
     if curvature.positive:  # the steps are creeping, so go the whole way at once
         trials = [_long_step(point, safeguarded(point))]
     else:  # a saddle or a ridge, so go either way along the least curved direction
-        least_curved = directions @ curvature.root()[:, 0]
+        least_curved = directions @ curvature.inverse_root()[:, 0]
         steps = [_long_step(point, way * least_curved) for way in (1, -1)]
         trials = [step / 2**halvings for step in steps for halvings in range(ESCAPE_LENGTHS)]
     for step in trials:
@@ -144,4 +144,4 @@ def _long_step(point: Point, direction: Array) -> Array:
         closing = (gaps > 0) & (rates < 0)
         if closing.any():
             return np.asarray(direction * (gaps[closing] / -rates[closing]).min())
-    return np.asarray(direction * model.unit / (abs(model.X @ direction).max() or np.inf))
+    return np.asarray(direction * model.typical_eta / (abs(model.X @ direction).max() or np.inf))
