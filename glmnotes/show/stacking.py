@@ -9,6 +9,7 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
@@ -27,7 +28,9 @@ LEGEND_SAMPLE = 0.55  # inches, for the sample of a line and the gaps around it
 
 def stacked(original: Figure) -> Figure:
     """Return a copy of a figure for a narrow screen."""
-    fig = copy.deepcopy(original)
+    # The copy shares the names on a categorical axis, which Python 3.14 and later cannot copy.
+    names = [axis.get_units() for axis in original.findobj(Axis) if axis.get_units() is not None]
+    fig = copy.deepcopy(original, memo={id(shared): shared for shared in names})
     fig.set_layout_engine("constrained", hspace=0, h_pad=PANEL_MARGIN)
     places = _places(fig)
     for text in fig.findobj(Text):
