@@ -111,7 +111,7 @@ def _webp_address(fig: Figure) -> str:
 
 
 def _drawn(fig: Figure) -> Image.Image:
-    """Draw a figure with a palette, which makes a small file. Fewer colours would tint pale fills."""
+    """Draw a figure with a palette, for a small file. Fewer colours would tint pale fills."""
     file = io.BytesIO()
     fig.savefig(file, format="tiff", dpi=DPI, facecolor="white")  # TIFF is not compressed
     return Image.open(file).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
