@@ -292,3 +292,10 @@ def test_refilling_a_large_design_gives_right_values_or_is_refused(ask):
         assert "X has been changed" in str(error)
     else:
         assert got == pytest.approx(ask(safe))
+
+
+def test_complete_separation_leaves_no_estimate_of_the_dispersion():
+    with pytest.warns(gn.FitWarning):
+        fit = gn.GLM([[1, 0], [1, 1], [1, 2], [1, 3]], [0, 0, 1, 1], "quasibinomial").fit()
+    assert np.isnan(fit.dispersion)
+    assert np.isnan(fit.confint()).all()

@@ -112,3 +112,9 @@ def test_hc3_is_missing_only_where_it_depends_on_a_row_of_leverage_one():
     got = gn.GLM.from_formula("y ~ g", data).fit().standard_errors("HC3")
     want = gn.GLM.from_formula("y ~ g", data[:6]).fit().standard_errors("HC3")
     assert got.tolist() == pytest.approx([*want, np.nan], nan_ok=True)
+
+
+def test_a_variance_that_the_clusters_cancel_is_not_reported_as_zero():
+    fit = gn.GLM.from_formula("seizures ~ trt", EPILEPSY, "poisson").fit()
+    assert fit.standard_errors(cluster="trt").isna().all()
+    assert fit.standard_errors(cluster="subject").notna().all()

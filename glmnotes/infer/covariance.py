@@ -19,6 +19,8 @@ from ..search.maximum import Maximum
 EXACTLY_FITTED = 1 - 1e-10
 # Two estimates whose correlation is below this are correlated only by rounding error.
 UNCORRELATED = 1e-6
+# A clustered variance below this share of the unclustered one is zero but for the fit's tolerance.
+CANCELLED = 1e-8
 # A block of X with this many entries stays in the processor's cache.
 BLOCK_ENTRIES = 2**17
 
@@ -53,12 +55,16 @@ class Covariance:
     bread, exact_rows
         HC3 can say nothing of the variance of a row of leverage 1, and so nothing of an estimate
         that depends on such a row. These are the inverse information and those rows of X.
+    unclustered
+        The same sandwich without its clusters. If the model fits each cluster's total exactly, the
+        clustered variance is zero whatever the truth, and this comparison shows it.
     """
 
     basis: Array
     matrix: Array
     bread: Array
     exact_rows: Array
+    unclustered: Array | None = None
 
     def of_coefficients(self) -> Array:
         """The covariance matrix of beta."""
@@ -73,7 +79,7 @@ class Covariance:
 
     def errors_of_coefficients(self) -> Array:
         """The same for each coefficient, with no product of large matrices if it needs none."""
-        if self._columns is None or len(self.exact_rows):
+        if self._columns is None or len(self.exact_rows) or self.unclustered is not None:
             return self.errors(Dense(np.eye(len(self.basis))))
         return np.asarray(np.sqrt(self.basis @ abs(self.matrix.diagonal())))
 
@@ -96,7 +102,10 @@ class Covariance:
         return combinations.quadratic_forms(padded)
 
     def _unmeasured(self, combinations: Design) -> Array:
-        """Which of these combinations are correlated with the fit to a row of leverage 1?"""
+        """Which of these combinations have a variance that the residuals cannot show?"""
+        if self.unclustered is not None:
+            floor = CANCELLED * self._variances(combinations, self.unclustered)
+            return np.asarray(self._variances(combinations, self.matrix) < floor)
         if not len(self.exact_rows):
             return np.zeros(combinations.shape[0], dtype=bool)
         covariances = combinations @ (self.basis @ self.bread @ self.exact_rows.T)
@@ -165,7 +174,8 @@ def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance
     matrix = bread @ meat @ bread
     if len(scores) == len(bread):  # every residual is zero, whatever the true variances
         matrix = np.full_like(matrix, np.nan)
-    return Covariance(maximum.basis, matrix, bread, X.dense(exactly_fitted))
+    unclustered = None if clusters is None else bread @ X.gram(scores**2) @ bread
+    return Covariance(maximum.basis, matrix, bread, X.dense(exactly_fitted), unclustered)
 
 
 def _clustered_meat(X: Design, scores: Array, clusters: Array) -> Array:

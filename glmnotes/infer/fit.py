@@ -147,7 +147,8 @@ class Fit(Shown):
         """The family's own, or else Pearson's statistic over the residual degrees of freedom."""
         if self.model.family.dispersion is not None:
             return self.model.family.dispersion
-        if self.df_residual == 0:
+        completely_separated = self.maximum.runs is not None and self.maximum.runs.all()
+        if self.df_residual == 0 or completely_separated:  # no residual is free to vary
             return np.nan
         return float(self._pearson @ self._pearson) / self.df_residual
 
