@@ -177,6 +177,7 @@ BEYOND_SAMPLES = [
     (x, 0, {"given": {x * y: 0}}),
     (partial(named("g", b(x)), x), 0, {"given": {named("g", b(x)): 0}}),
     (sp.Limit(sp.sin(1 / x), x, 0), sp.Limit(sp.cos(1 / x), x, 0)),
+    (sp.Limit(S(sp.sin(i**2)), n, sp.oo), 0),
     (1 / (x - x), 1 / (y - y)),
     (over((x + 1) ** 2 - x * (x + 2) - 1, (y + 1) ** 2 - y * (y + 2) - 1), 2),
     (over(x**2 - y**2, x - y), 0, {"given": {x: y}}),

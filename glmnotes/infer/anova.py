@@ -58,12 +58,12 @@ class Comparison(Shown):
     p_value: float
     regular: bool
     poisson_limit: bool = False
+    estimated_shape: bool = False  # then the two printed deviances are on different scales
 
     def _parts(self) -> Sequence[str | Table]:
         row = [self.test, self.deviance, self.df, self.statistic, self.p_value]
-        parts: list[str | Table] = [
-            Table(["test", "fall in deviance", "df", "statistic", "p"], [row])
-        ]
+        gain = "twice the gain" if self.estimated_shape else "fall in deviance"
+        parts: list[str | Table] = [Table(["test", gain, "df", "statistic", "p"], [row])]
         if self.poisson_limit:
             parts.append(
                 "The Poisson model is on the boundary of the shape's range, so p is the average of "
@@ -92,8 +92,8 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
     ...     for formula in ("Days ~ Eth", "Days ~ Eth + Age")
     ... ]
     >>> gn.anova(*fits)
-    test              fall in deviance  df  statistic        p
-    likelihood ratio             10.83   3      10.83  0.01267
+    test              twice the gain  df  statistic        p
+    likelihood ratio           10.83   3      10.83  0.01267
     """
     if not (isinstance(smaller, Fit) and isinstance(larger, Fit)):
         raise ValueError("anova takes two fits from GLM.fit. For Firth's fit, use its p_values().")
@@ -105,6 +105,7 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
     if df < 1 or not _is_nested(smaller.core, larger.core):
         raise ValueError("The first model must be nested in the second, with fewer coefficients.")
     fall = _fall_in_deviance(smaller, larger)
+    shape = poisson_limit, larger.model.family.estimates_shape
 
     if by_score:
         statistic = 0.0
@@ -114,7 +115,7 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
             statistic += _score_for_overdispersion(smaller)
         p_value = _chi_squared_tail(statistic, df, poisson_limit)
         regular = smaller.verdict == "interior"
-        return Comparison("score", fall, df, statistic, p_value, regular, poisson_limit)
+        return Comparison("score", fall, df, statistic, p_value, regular, *shape)
 
     regular = smaller.verdict == larger.verdict == "interior"
     statistic = float(np.divide(fall, larger.dispersion))
@@ -122,7 +123,7 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
         p_value = float(scipy.special.fdtrc(df, larger.df_residual, statistic / df))
         return Comparison("F", fall, df, statistic / df, p_value, regular)
     p_value = _chi_squared_tail(statistic, df, poisson_limit)
-    return Comparison("likelihood ratio", fall, df, statistic, p_value, regular, poisson_limit)
+    return Comparison("likelihood ratio", fall, df, statistic, p_value, regular, *shape)
 
 
 def _check_comparable(smaller: Fit, larger: Fit) -> None:

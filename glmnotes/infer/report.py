@@ -29,9 +29,9 @@ INTERIOR = (
     "The maximum is interior: the score is zero and the observed information is positive definite."
 )
 POISSON_LIMIT = (
-    "The counts are not overdispersed: the likelihood is highest at the boundary where the shape "
-    "is infinite, so this is the Poisson fit. For counts that vary less than Poisson's, use "
-    'quasi(lambda mu: mu) with link="log".'
+    "The counts are not overdispersed: the likelihood keeps rising as the shape grows, so this is "
+    "the Poisson fit, with its verdict. For counts that vary less than Poisson's, use "
+    'family="quasipoisson".'
 )
 
 

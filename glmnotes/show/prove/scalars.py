@@ -32,9 +32,16 @@ def is_zero(expression: sp.Expr, given: Sequence[Relation]) -> bool:
         factored = case.replace(sp.log, lambda x: sp.log(sp.factor(x)))
         factored = factored.replace(_is_root, lambda x: sp.factor(x.base) ** x.exp)
         case = sp.expand_log(factored)
-        if not (cancels(case) or sp.simplify(case) == 0 or cancels(_in_gamma_and_exp(case))):
+        if not (cancels(case) or _simplified(case) == 0 or cancels(_in_gamma_and_exp(case))):
             return False
     return True
+
+
+def _simplified(expression: sp.Expr) -> sp.Expr:
+    try:
+        return sp.simplify(expression)
+    except NotImplementedError:  # it holds a limit that SymPy cannot find
+        return expression
 
 
 def _is_root(part: sp.Basic) -> bool:
@@ -59,7 +66,7 @@ def _plainly_signed(expression: sp.Expr, strict: bool) -> bool:
     """SymPy knows the signs of squares, exponentials, and their sums and products."""
     if expression.has(sp.nan, sp.zoo):
         return False
-    for rewrite in (sp.S, sp.together, sp.factor, sp.expand, sp.simplify):
+    for rewrite in (sp.S, sp.together, sp.factor, sp.expand, _simplified):
         form = rewrite(expression)
         if form.is_extended_positive if strict else form.is_extended_nonnegative:
             return True
