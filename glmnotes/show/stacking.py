@@ -29,7 +29,8 @@ LEGEND_SAMPLE = 0.55  # inches, for the sample of a line and the gaps around it
 def stacked(original: Figure) -> Figure:
     """Return a copy of a figure for a narrow screen."""
     # The copy shares the names on a categorical axis, which Python 3.14 and later cannot copy.
-    names = [axis.get_units() for axis in original.findobj(Axis) if axis.get_units() is not None]
+    every_axis: list[Any] = original.findobj(Axis)
+    names = [axis.get_units() for axis in every_axis if axis.get_units() is not None]
     fig = copy.deepcopy(original, memo={id(shared): shared for shared in names})
     fig.set_layout_engine("constrained", hspace=0, h_pad=PANEL_MARGIN)
     places = _places(fig)
