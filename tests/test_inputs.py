@@ -59,6 +59,7 @@ WORDS = np.where(SUCCESS, "yes", "no")
         (pd.array(WORDS, "string"), "yes"),
         (pd.Series(SUCCESS + 1, DATA.index, "category"), 2),
         (pd.Categorical(np.where(SUCCESS, "dead", "well"), ["well", "lost", "dead"]), "dead"),
+        (pd.Series(pd.Categorical(1 * SUCCESS, [1, 0]), DATA.index), 1),
     ],
 )
 def test_true_or_the_later_level_is_success(y, success):
@@ -105,6 +106,7 @@ def spoil(values, row, value):
         ({"family": "binomial", "y": list("abcabcab")}, "exactly two levels.*a, b, c"),
         ({"family": "binomial", "trials": 10}, "y is 14 in row 7"),
         ({"family": "binomial", "y": Y / 20, "trials": 20}, "Proportions take weights"),
+        ({"family": "binomial", "y": np.c_[Y, 20 - Y]}, "two columns.*trials"),
         ({"trials": 20}, "not for the poisson family"),
         ({"weights": spoil(Y, 4, -2)}, "weights is -2 in row 4"),
         ({"weights": 0}, "Every weight is zero"),
@@ -250,16 +252,13 @@ def test_dates_factors_and_labels_that_cannot_be_used():
         fit().model.at(pd.Series({"x": 0, "const": 1}))
 
 
-def test_levels_keep_their_spelling_and_twins_are_pointed_out():
+def test_levels_keep_their_spelling():
     assert "g[T.v1.0]" in fit("y ~ g", DATA.assign(g=["v1", "v1.0"] * 4)).coef
-    with pytest.warns(UserWarning, match="separate levels 'north', 'North '"):
-        fit("y ~ g", DATA.assign(g=["north", "North "] * 4))
-    with pytest.warns(UserWarning, match="separate levels 'far north', 'far  north.'"):
-        fit("y ~ g", DATA.assign(g=["far north", "far  north."] * 4))
+    assert "g[T.north]" in fit("y ~ g", DATA.assign(g=["north", "North "] * 4)).coef
 
 
-def test_a_badly_read_header_is_pointed_out():
-    with pytest.raises(ValueError, match="Remove the spaces"):
+def test_a_badly_read_header_shows_in_the_error():
+    with pytest.raises(ValueError, match="no column 'x', only 'y', ' x'"):
         fit(data=DATA.rename(columns={"x": " x"}))
-    with pytest.raises(ValueError, match="right separator"):
+    with pytest.raises(ValueError, match="only 'y;x'"):
         fit(data={"y;x": ["1;2"]})

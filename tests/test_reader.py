@@ -76,6 +76,13 @@ def last_column(term, data=DATA):
         ("cube(pop)", CUBES),
         ("poly(pop, 3, raw=True)", CUBES),
         ("I(pop.values ** 3)", CUBES),
+        ("np.c_[x, pop**3]", CUBES),
+        ("np.column_stack((x, a + b))", [2, 1, 1, 0, 2, 0]),
+        ("np.prod([pop, pop, pop], axis=0)", CUBES),
+        ("I(a + b if True else x)", [2, 1, 1, 0, 2, 0]),
+        ("I(np.c_[x, k][:, 0])", DATA.x),
+        ("x.values", DATA.x),
+        ("sin(x)", np.sin(DATA.x)),
         ("exp10(k)", [10, 100, 1000] * 2),
         ("log(x)", np.log(DATA.x)),
         ("log(x, 2)", np.log2(DATA.x)),
@@ -116,6 +123,8 @@ def test_arithmetic_is_that_of_numbers(term, column):
         ("center(gap)", DATA.gap - 0.4),
         ("gap.fillna(0)", [1, 0, -4, 8, 3, -6]),
         ("filled(gap)", [1, 0, -4, 8, 3, -6]),
+        ("g.isin(['u'])", [1, 0, 0, 0, 1, 0]),  # as %in% does
+        ("np.nanmax([gap, x], axis=0)", DATA.x),
         ("gap.isna()", [0, 1, 0, 0, 0, 0]),
         ("np.where(np.isnan(gap), x, gap)", [1, 2, -4, 8, 3, -6]),
         ("C(g.fillna('z'))", [0, 0, 0, 1, 0, 0]),
@@ -137,6 +146,8 @@ def test_a_row_is_dropped_just_when_its_value_is_missing(term, column):
         ("0 + a", ["a[False]", "a"]),
         ("a:x", ["Intercept", "a[False]:x", "a:x"]),
         ("C(a)", ["Intercept", "C(a)[T.True]"]),
+        ("C(a, Treatment)", ["Intercept", "C(a, Treatment)[T.True]"]),
+        ("(a+x)**2-a", ["Intercept", "x", "a:x"]),
         ("C(some)", ["Intercept", "C(some)[T.2]"]),
         ("C(np.minimum(k, 2))", ["Intercept", "C(np.minimum(k, 2))[T.2]"]),
         ("gap:g", ["Intercept", "gap:g[u]", "gap:g[v]", "gap:g[w]"]),
@@ -167,9 +178,9 @@ def test_any_name_can_be_written(name, term):
         *[(f"{left} ~ k", r"inside I\(\)") for left in ("y - x", "y**2", "1 - y", "-y", "y / x")],
         *[(f"y ~ {right}", r"inside I\(\)") for right in ("x**2", "x^2", "1/x", "(x - 1)", "2*x")],
         ("y ~ x > 2", r"inside I\(\)"),
-        ("y ~ root length + x", "^Write `root length` in backticks[^.]*.$"),
-        ("root length ~ x", "`root length`"),
-        ("y ~ dose (mg) + x", r"`dose \(mg\)`"),
+        ("y ~ root length + x", "root length.*backticks"),
+        ("root length ~ x", "root length.*backticks"),
+        ("y ~ dose (mg) + x", "'dose'.*backticks"),
         ("y ~ % urban", "backticks"),
         ("y ~ log(root length)", "backticks"),
         ("y ~ C(class)", "backticks"),
@@ -179,15 +190,23 @@ def test_any_name_can_be_written(name, term):
         ("y ~ x + (1 | g)", "one part"),
         ("y ~ x %in% g", "a:b"),
         ("y ~ factor(k)", r"use C\("),
-        ("y ~ sin(x)", "np.sin"),
+        ("y ~ tanh(x)", "np.tanh"),
+        ("y ~ CUBES", r"write I\(CUBES\)"),
+        *[(f"y ~ {term}", r"\(a > 0\) & ") for term in ("I(a and b)", "I(0 < x < 3)", "max(x, 2)")],
+        *[(f"y ~ C(k, {given})", "contrasts must") for given in ("'sum'", "sum", "[3, 2, 1]")],
+        *[
+            (f"y ~ {right}", "Could not evaluate")
+            for right in ("(x", "x)", "log(x", "(x) k", "x *")
+        ],
         ("y ~ I(k == 1 & a)", "in brackets"),
         ("y ~ I(~k)", "k == 0"),
         ("y ~ log(g)", "text, not numbers, in g"),
-        ("y ~ x.values", r"write I\(x.values\)"),
         ("y ~ I(2 * g)", "g is text"),
         ("y ~ I(x.mean())", "one value for each"),
         ("y ~ C(k, levels=[1, 2])", "leave out 3"),
         ("y ~ C(k, Treatment(7))", "contrasts of C"),
+        ("y ~ x # + k", "comment"),
+        ("y ~ x - -k", "two minus signs"),
         ("y ~", "write 1"),
     ],
 )
@@ -198,6 +217,13 @@ def test_a_refusal_gives_the_way_to_write_it_and_no_more(formula, words):
     assert "\x1b" not in str(error)
     if "backticks" in str(error):
         assert error.__cause__ is None and (error.__context__ is None or error.__suppress_context__)
+
+
+@pytest.mark.parametrize("name", ["root length", "power (kW)", "% urban"])
+def test_a_name_with_a_space_is_shown_in_backticks(name):
+    with pytest.raises(ValueError) as caught:
+        model(f"y ~ k + {name}", DATA.rename(columns={"x": name}))
+    assert f"Write `{name}` in backticks" in str(caught.value)
 
 
 @pytest.mark.parametrize("form", ["{}%", "${}.50", "{},5", "1 {:03}", "{}.5", "€ {}"])
@@ -232,6 +258,12 @@ def test_a_row_of_weight_zero_may_hold_anything():
     assert got.coef.equals(model("y ~ log(t)", data[1:], "poisson", offset="log(t)").fit().coef)
 
 
+def test_a_constant_offset_may_be_written_as_text():
+    fit = model("y ~ 1", family="poisson", offset="log(2)").fit()
+    assert fit.coef.tolist() == pytest.approx([np.log(DATA.y.mean() / 2)])
+    assert fit.predict(DATA[:1]).tolist() == pytest.approx([DATA.y.mean()])
+
+
 def test_a_response_can_list_its_levels():
     data = DATA.assign(state=np.where(DATA.a, "ill", "well"))
     assert model("C(state, levels=['well', 'ill']) ~ x", data, "binomial").success == "ill"
@@ -256,6 +288,15 @@ def test_a_term_that_depends_on_other_rows_predicts_only_the_fitted_table(term):
     for new in (LARGER[:1], LARGER[50:70], LARGER[::-1]):
         with pytest.raises(ValueError, match="depends on all the rows"):
             fit.predict(new)
+
+
+@pytest.mark.parametrize(
+    "term", ["np.where(rare, x - x.mean(), 0)", "I(rare & (x >= x.median()))", "I(rare * x.rank())"]
+)
+def test_a_dependence_that_few_rows_have_is_found(term):
+    data = LARGER.assign(rare=LARGER.index.isin(range(60, 68)))
+    with pytest.raises(ValueError, match="depends on all the rows"):
+        model(f"y ~ {term}", data).fit().predict(data[60:61])
 
 
 def test_new_data_cannot_fill_their_gaps_from_one_another():

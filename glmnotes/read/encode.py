@@ -1,7 +1,7 @@
 """From the values of a formula's expressions to the columns of X, and their names."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import combinations, product
 from math import prod
@@ -12,6 +12,7 @@ import pandas as pd
 from formulaic.transforms.contrasts import Contrasts, CustomContrasts, TreatmentContrasts
 
 from ..define.symbols import Array
+from ..display import listed
 from ..model.blocks import ALL
 from ..model.design import Design
 from ..model.factors import Codes, Effect, design_of
@@ -38,7 +39,7 @@ class Factor:
 
     label: str
     levels: pd.Index
-    contrasts: Contrasts
+    contrasts: Contrasts = field(default_factory=TreatmentContrasts)
     is_boolean: bool = False
 
     def width(self, full: bool) -> int:
@@ -52,31 +53,22 @@ class Factor:
             return [f"{self.label}[False]", self.label] if full else [self.label]
         levels = self.levels.tolist()
         form = self.contrasts.get_factor_format(levels, reduced_rank=not full)
-        fields = self.contrasts.get_coding_column_names(levels, reduced_rank=not full)
-        return [form.format(name=self.label, field=field) for field in fields]
+        suffixes = self.contrasts.get_coding_column_names(levels, reduced_rank=not full)
+        return [form.format(name=self.label, field=suffix) for suffix in suffixes]
 
     def coding(self, full: bool) -> Array:
         """The value of each column at each level, with a row for each level."""
-        if (
-            self.contrasts == TreatmentContrasts()
-        ):  # the usual case, which formulaic is slow to give
-            return np.eye(len(self.levels))[:, 0 if full else 1 :]
+        if self.contrasts == TreatmentContrasts():  # the usual case, and slow in formulaic
+            indicators = np.eye(len(self.levels))
+            return indicators if full else indicators[:, 1:]
         try:
             coding = self.contrasts.get_coding_matrix(self.levels.tolist(), reduced_rank=not full)
         except ValueError as error:
             raise ValueError(
-                f"The contrasts of {self.label} do not suit its levels. {error}"
+                f"The contrasts of {self.label} do not suit its levels, "
+                f"{listed(map(repr, self.levels.tolist()))}. {error}"
             ) from None
         return np.asarray(coding, dtype=float)
-
-
-def contrasts_from(given: Any) -> Contrasts:
-    """The contrasts that the second argument of `C` asks for."""
-    if given is None:
-        return TreatmentContrasts()
-    if isinstance(given, type):
-        given = given()
-    return given if isinstance(given, Contrasts) else CustomContrasts(given)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ Python departs from them in two ways that give wrong values in silence:
 
 import ast
 import operator
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -43,15 +44,17 @@ COMPARISONS = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+# The methods of a column that could wrap round, or add booleans as `or`.
 ARITHMETIC_METHODS = {
     *("add", "sub", "subtract", "mul", "multiply", "pow", "rpow"),
     *("diff", "prod", "cumprod", "dot", "pipe", "transform"),
 }
 # These functions and methods are shown the rows with a missing value.
 SEE_MISSING = {
-    *("isna", "isnull", "isnan", "notna", "notnull", "isfinite"),  # test for one
+    *("isna", "isnull", "isnan", "notna", "notnull", "isfinite", "isin"),  # test for one
     *("fillna", "nan_to_num", "replace", "combine_first", "add_categories"),  # fill one in
-    *("ffill", "bfill", "interpolate", "fmin", "fmax", "nansum", "nanmean"),
+    *("ffill", "bfill", "interpolate", "fmin", "fmax"),
+    *("nansum", "nanmean", "nanmedian", "nanmin", "nanmax", "nanprod", "nancumsum"),  # skip one
     *("lag", "shift", "roll", "diff", "pct_change", "convolve"),  # count rows
     *("rolling", "expanding", "ewm", "groupby", "len"),
 }
@@ -68,12 +71,24 @@ def evaluate(
         with np.errstate(all="ignore"):
             value = evaluator.value(expression.tree)
     except Exception as error:  # a formula can call anything, and so raise anything
-        text = [name for name, column in data.items() if _is_text(column)]
-        note = f" (text, not numbers, in {listed(text)})" if text else ""
-        raise ValueError(f"Could not evaluate {expression.label}{note}: {error}") from error
+        advice = _advice(error, data)
+        raise ValueError(f"Could not evaluate {expression.label}: {error}{advice}") from error
+    if isinstance(value, Real) and not expression.columns:  # such as the offset "log(2)"
+        return pd.Series(float(value), index)
     if isinstance(value, AsFactor):
         return replace(value, values=_by_row(value.values, index, expression.label))
     return _by_row(value, index, expression.label)
+
+
+def _advice(error: Exception, data: Mapping[str, Any]) -> str:
+    """What to add to Python's own message."""
+    if "truth value" in str(error):
+        return (
+            " In a formula, write (a > 0) & (a < 1), a | b and ~a; and use np.where, np.maximum "
+            "and .isin in place of if, max and in."
+        )
+    text = [name for name, column in data.items() if _is_text(column)]
+    return f" (There is text, not numbers, in {listed(text)}.)" if text else ""
 
 
 def _by_row(value: Any, index: pd.Index, label: str) -> pd.Series | pd.DataFrame:
@@ -98,7 +113,7 @@ class _Evaluator:
     names: dict[str, Any]
     functions: Mapping[str, Any]
     index: pd.Index
-    learnt: Learnt = field(default_factory=dict)
+    learnt: Learnt
 
     def value(self, node: ast.expr) -> Any:
         match node:
@@ -123,6 +138,10 @@ class _Evaluator:
                 return self._where_known(COMPARISONS[type(op)], operands, {}, operands)
             case ast.List(items) if not _has_star(items):
                 return [self.value(item) for item in items]
+            case ast.Tuple(items) if not _has_star(items):
+                return tuple(self.value(item) for item in items)
+            case ast.IfExp(condition, if_true, if_false):
+                return self.value(if_true if self.value(condition) else if_false)
             case ast.Attribute(owner, name):
                 return getattr(self.value(owner), name)
             case ast.Subscript(owner, key):
@@ -173,6 +192,7 @@ class _Evaluator:
             function = operator.attrgetter(".".join(path))(owner) if path else owner
             return _call_on_floats(function, arguments, options)
 
+        # A row is missing from the result if it is missing from one of the needed values.
         operands = [owner, *arguments]
         if name in SEE_MISSING or any(map(_deals_with_missing, operands)):
             needed = []
@@ -187,7 +207,7 @@ class _Evaluator:
         function: Callable[..., Any],
         operands: list[Any],
         options: dict[str, Any],
-        needed: Any,
+        needed: list[Any],
     ) -> Any:
         """Apply a function to the rows where what it needs is known. The others are missing."""
         known = np.ones(len(self.index), dtype=bool)
@@ -195,8 +215,8 @@ class _Evaluator:
             known &= column.notna().to_numpy()
         if known.all():
             result = _unwrapped(function(*operands, **options), self.index)
-            has_rows = any(True for _ in self._columns_in([*operands, *options.values()]))
-            return _as_series(result, self.index) if has_rows else result
+            from_columns = self._columns_in([*operands, *options.values()])
+            return _as_series(result, self.index) if from_columns else result
         options = {name: self._subset(value, known) for name, value in options.items()}
         result = function(*self._subset(operands, known), **options)
         return _spread(_unwrapped(result, self.index[known]), known, self.index)
@@ -204,12 +224,10 @@ class _Evaluator:
     def _is_column(self, value: Any) -> bool:
         return isinstance(value, pd.Series) and value.index.equals(self.index)
 
-    def _columns_in(self, value: Any) -> Iterator[pd.Series]:
-        if self._is_column(value):
-            yield value
-        elif isinstance(value, list | tuple):
-            for item in value:
-                yield from self._columns_in(item)
+    def _columns_in(self, value: Any) -> list[pd.Series]:
+        if isinstance(value, list | tuple):
+            return [column for item in value for column in self._columns_in(item)]
+        return [value] if self._is_column(value) else []
 
     def _subset(self, value: Any, rows: Array) -> Any:
         if self._is_column(value):
@@ -238,6 +256,8 @@ def _is_text(value: Any) -> bool:
 
 
 def _as_floats(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_as_floats, value))
     return value.astype(float) if _kind(value) in ("b", "i", "u") else value
 
 

@@ -5,7 +5,6 @@ that is called is never a column, so C(site) works beside a column named C.
 """
 
 import ast
-import builtins
 import keyword
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
@@ -30,6 +29,8 @@ IN_PLACE_OF_R = {
     "factor": "C(...)",
     "relevel": "C(g, Treatment('level'))",
     "ifelse": "np.where(...)",
+    "pmin": "np.minimum(...)",
+    "pmax": "np.maximum(...)",
     "cut": "pd.cut(...)",
     "ns": "cr(x, df=..., constraints='center')",
 }
@@ -51,6 +52,7 @@ class Expression:
     tree: ast.expr = field(compare=False)
     #: For each name in the tree that is a column, that column.
     columns: Mapping[str, str] = field(compare=False)
+    #: The value of each name that is called, and of each other name that is no column.
     functions: Mapping[str, Any] = field(compare=False)
     variables: Mapping[str, Any] = field(compare=False)
 
@@ -85,17 +87,22 @@ def split_at_quotes(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def read_operand(text: str, columns: Sequence[str], scope: Mapping[str, Any]) -> Expression:
-    """Read an operand of a formula. A bare name must be a column: no variable stands in for one."""
+    """Read what stands between two operators of a formula."""
     if text.startswith("`") and text.find("`", 1) == len(text) - 1:
         return read_column(text[1:-1], columns)
-    if not set(text) & set("([{`"):
-        root = text.partition(".")[0]
-        if text not in columns and (root in columns or hasattr(scope.get(root), "shape")):
-            raise ValueError(
-                f"The data have no column {text!r}. If it is Python code, write I({text})."
-            )
+    if text.startswith("{") and text.endswith("}"):  # formulaic's way to write I(...)
+        return read_code(text[1:-1], columns, scope)
+    if text in columns and " " in text:
+        raise ValueError(f"Write `{text}` in backticks, since the name holds a space.")
+    if text in columns and not set(text) & set("(["):
         return read_column(text, columns)
-    return read_code(text[1:-1] if text.startswith("{") else text, columns, scope)
+    if text.isidentifier():  # no variable that happens to be in scope stands in for a column
+        raise _no_column(text, columns, f"For a variable of your own, write I({text}).")
+    expression = read_code(text, columns, scope)
+    if not isinstance(expression.tree, ast.Name | ast.Attribute | ast.Subscript | ast.Call):
+        # R reads x > 0 + z as x > (0 + z), and statsmodels as (x > 0) + z.
+        raise ValueError(f"Put a calculation inside I(), as in I({text}). {BACKTICKS}")
+    return expression
 
 
 def read_column(name: str, columns: Sequence[str]) -> Expression:
@@ -138,15 +145,9 @@ def with_columns(expression: Expression, is_column: Callable[[Any], bool]) -> Ex
     return replace(expression, columns={**expression.columns, **moved}, variables=variables)
 
 
-def _no_column(name: str, columns: Sequence[str]) -> ValueError:
-    message = f"The data have no column {name!r}, only {listed(map(repr, columns))}."
-    if any(name == column.strip() for column in columns):
-        message += " Remove the spaces round the names: data.rename(columns=str.strip)."
-    elif len(columns) == 1 and name in columns[0]:
-        message += " Was the file read with the right separator?"
-    elif any(name in column and not column.isidentifier() for column in columns):
-        message += f" {BACKTICKS}"
-    return ValueError(message)
+def _no_column(name: str, columns: Sequence[str], advice: str = "") -> ValueError:
+    problem = f"The data have no column {name!r}, only {listed(map(repr, columns))}."
+    return ValueError(f"{problem} {BACKTICKS} {advice}".strip())
 
 
 def _check_operators(tree: ast.expr, text: str) -> None:
@@ -176,9 +177,9 @@ class _Names(ast.NodeTransformer):
     """Finds what a tree uses, and turns every way of naming a column into a plain `ast.Name`."""
 
     source: str
-    quoted: Mapping[str, str]
-    available: Sequence[str]
-    scope: Mapping[str, Any]
+    quoted: Mapping[str, str]  # the name in backticks that each placeholder stands for
+    available: Sequence[str]  # the columns of the data
+    scope: Mapping[str, Any]  # the caller's variables
     bound: set[str]
     columns: dict[str, str] = field(default_factory=dict)
     functions: dict[str, Any] = field(default_factory=dict)
@@ -190,7 +191,7 @@ class _Names(ast.NodeTransformer):
                 return self._column(node, str(name), ast.unparse(node))
             case ast.Call(ast.Name(name)) if name not in self.bound:
                 self.functions[name] = self._function(name)
-            case ast.Call(ast.Attribute() as method):
+            case ast.Call(ast.Attribute() as method):  # x.abs() is never a column named x.abs
                 method.value = self.visit(method.value)
             case _:
                 node.func = self.visit(node.func)
@@ -233,19 +234,19 @@ class _Names(ast.NodeTransformer):
     def _function(self, name: str) -> Any:
         if self._is_callers(name) and callable(self.scope[name]):
             return self.scope[name]
-        if name in BUILT_IN or hasattr(builtins, name):
-            return BUILT_IN.get(name) or getattr(builtins, name)
+        if name in BUILT_IN:
+            return BUILT_IN[name]
         if name in IN_PLACE_OF_R:
             raise ValueError(f"In place of {name}(...), use {IN_PLACE_OF_R[name]}.")
-        if hasattr(np, name):
+        if isinstance(getattr(np, name, None), np.ufunc):
             raise ValueError(f"In place of {name}(...), use np.{name}(...).")
         raise ValueError(f"There is no function {self.quoted.get(name, name)!r}. {BACKTICKS}")
 
     def _variable(self, name: str) -> Any:
         if self._is_callers(name):
             value = self.scope[name]
-        elif name in BUILT_IN or hasattr(builtins, name):
-            value = BUILT_IN.get(name) or getattr(builtins, name)
+        elif name in BUILT_IN:
+            value = BUILT_IN[name]
         else:
             raise _no_column(name, self.available)
         if isinstance(value, ModuleType):

@@ -19,7 +19,7 @@ from .functions import AsFactor
 from .inputs import NamedDesign, Rows, check_column, check_names, check_size
 from .recipe import Recipe
 from .syntax import parse
-from .variables import Coded, Measured, check_levels, classify, listed_levels
+from .variables import Coded, Measured, classify, listed_levels
 
 
 def read(
@@ -36,10 +36,11 @@ def read(
 
     # Evaluate every expression on all the rows, so that a lag or a mean sees them all.
     y = _response(source.evaluate(response), response)
-    variables = {name: source.variable(name) for term in terms for name in term}
-    codes = {name: source.code(text) for name, text in extras.items() if isinstance(text, str)}
+    operands = dict.fromkeys(operand for term in terms for operand in term)
+    variables = {operand: source.variable(operand) for operand in operands}
+    written = {name: source.code(text) for name, text in extras.items() if isinstance(text, str)}
     vectors = {
-        name: source.vector(codes.get(name, given), name)
+        name: source.vector(written.get(name, given), name)
         for name, given in extras.items()
         if given is not None
     }
@@ -66,7 +67,7 @@ def read(
     names = encoding.names()
     check_names(names)
 
-    recipe = Recipe(formula, encoding, codes.get("offset"), source.learnt, frame, kept)
+    recipe = Recipe(formula, encoding, written.get("offset"), source.learnt, frame, kept)
     vectors = {name: vector[kept] for name, vector in vectors.items()}
     return NamedDesign(design, rows, names), y.iloc[kept], vectors, recipe
 
@@ -79,7 +80,6 @@ class _Source:
         self.names = list(frame.columns)
         self.rows = Rows(len(frame), frame.index)
         self.learnt: Learnt = {}
-        self._variables: dict[Expression, Measured | Coded] = {}
 
     def operand(self, text: str) -> Expression:
         return with_columns(read_operand(text, self.names, self.scope), self._has_a_value_a_row)
@@ -109,12 +109,9 @@ class _Source:
         return evaluate(expression, self._columns(expression), self.frame.index, self.learnt)
 
     def variable(self, expression: Expression) -> Measured | Coded:
-        if expression not in self._variables:
-            columns = self._columns(expression)
-            value = evaluate(expression, columns, self.frame.index, self.learnt)
-            self._variables[expression] = classify(expression, value, columns)
-            check_levels(expression, value, self._variables[expression])
-        return self._variables[expression]
+        columns = self._columns(expression)
+        value = evaluate(expression, columns, self.frame.index, self.learnt)
+        return classify(expression, value, columns)
 
     def vector(self, given: Any, name: str) -> Array:
         """Weights, an offset or trials: an expression, or the values themselves."""

@@ -1,15 +1,13 @@
 """Data frames as people have them, and their columns as a few plain types."""
 
 import unicodedata
-import warnings
-from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
 
 from ..display import listed
-from .inputs import refuse_other_tables
+from .inputs import floats, refuse_other_tables
 
 # A text column with more levels than this, and nearly all of them numbers, is no factor.
 FEW_LEVELS = 10
@@ -38,10 +36,8 @@ def columns_of(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pd.Series
 
 def plain(column: pd.Series) -> pd.Series:
     """Numbers in 64 bits, and truth values as booleans, however they were stored."""
-    if isinstance(column.dtype, pd.ArrowDtype) and hasattr(
-        column.dtype.pyarrow_dtype, "index_type"
-    ):
-        coded = column.array.__arrow_array__().to_pandas()  # Arrow's kind of factor
+    if hasattr(getattr(column.dtype, "pyarrow_dtype", None), "index_type"):  # Arrow's factor
+        coded = column.array.__arrow_array__().to_pandas()
         return coded.set_axis(column.index).rename(column.name)
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
@@ -55,9 +51,7 @@ def plain(column: pd.Series) -> pd.Series:
     if kind == "integer" and not abs(column.dropna()).gt(2**63 - 1).any():
         return column.astype("Int64" if column.hasnans else "int64")
     if kind in ("floating", "mixed-integer-float", "decimal"):
-        return pd.Series(
-            column.to_numpy(float, na_value=float("nan")), column.index, name=column.name
-        )
+        return pd.Series(floats(column, str(column.name)), column.index, name=column.name)
     return column
 
 
@@ -92,14 +86,8 @@ def never_seen(name: str, levels: Iterable[Any]) -> ValueError:
     return ValueError(f"The fit never saw the levels {shown} of {name}.")
 
 
-def refuse_dates(column: pd.Series, name: str) -> None:
-    """A date is neither a number nor a factor until the user says which, and in what units."""
-    if pd.api.types.infer_dtype(column).startswith(("date", "time", "period")):
-        raise ValueError(f"{name} holds dates or times. Convert it to a number, such as days.")
-
-
 def check_text(column: pd.Series, levels: Iterable[Any], name: str) -> None:
-    """Refuse numbers that were read as text, and warn of a level that is spelt in two ways."""
+    """Refuse numbers that were read as text."""
     texts = {str(level): level for level in levels}
     if spoilt := _spoilt_numbers(texts):
         first = column.isin([texts[text] for text in spoilt]).argmax()
@@ -109,18 +97,6 @@ def check_text(column: pd.Series, levels: Iterable[Any], name: str) -> None:
             f"{name} looks numeric but is text, as in row {row}: {odd!r}. Convert it with "
             f"pandas.to_numeric, or write C({quoted}) for a factor."
         )
-    folded = {text: _folded(text) for text in texts}
-    count = Counter(folded.values())
-    if len(count) < len(texts):
-        as_met = map(str, column.dropna().unique())
-        twins = [repr(text) for text in as_met if count[folded.get(text, "")] > 1]
-        warnings.warn(f"{name} has separate levels {listed(twins)}.", stacklevel=5)
-
-
-def _folded(text: str) -> str:
-    """The text without what a reader would overlook: case, spacing, a full stop, an encoding."""
-    words = unicodedata.normalize("NFKC", text).casefold().split()
-    return " ".join(words).removesuffix(".")
 
 
 def _spoilt_numbers(levels: Collection[str]) -> list[str]:
@@ -137,7 +113,8 @@ def _spoilt_numbers(levels: Collection[str]) -> list[str]:
     marked_missing = numbers > 0 and any(map(_marks_missing, words))
     if not (many or with_commas or marked_missing):
         return []
-    return words or [text for text in levels if not _is_number(text)] or list(levels)
+    ornamented = [text for text in levels if not _is_number(text)]
+    return words or ornamented or list(levels)
 
 
 def _is_number(text: str) -> bool:

@@ -1,11 +1,13 @@
 """The functions that a formula can call without importing them."""
 
+import builtins
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from formulaic.transforms import TRANSFORMS
+from formulaic.transforms.contrasts import Contrasts, CustomContrasts, TreatmentContrasts
 
 
 @dataclass(frozen=True)
@@ -13,14 +15,25 @@ class AsFactor:
     """What `C(...)` gives: values to be read as levels, and how to code them."""
 
     values: Any
-    contrasts: Any = None
-    levels: Any = None
+    contrasts: Contrasts
+    levels: Any
 
 
 def C(data: Any, contrasts: Any = None, levels: Any = None) -> AsFactor:
     """Read some values as a factor."""
     if isinstance(data, AsFactor):
         raise ValueError("write C() once, with the contrasts and the levels inside it")
+    if contrasts is None or contrasts is TRANSFORMS["Treatment"]:
+        contrasts = TreatmentContrasts()
+    elif isinstance(contrasts, type):
+        contrasts = contrasts()
+    elif isinstance(contrasts, dict) or np.ndim(contrasts) == 2:
+        contrasts = CustomContrasts(contrasts)
+    if not isinstance(contrasts, Contrasts):
+        raise ValueError(
+            "the contrasts must be Treatment, Sum, Helmert, Diff, Poly, or a matrix with a row "
+            "for each level. An order of levels goes in levels=."
+        )
     return AsFactor(data, contrasts, levels)
 
 
@@ -50,16 +63,18 @@ def lag(x: Any, k: int = 1) -> Any:
 
 
 _LEARNING = ("center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc")
-_PLAIN = ("np", "I", "log2", "log10", "exp", "exp2")
 _CONTRASTS = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
+_ELEMENTARY = ("sqrt", "exp", "exp2", "expm1", "log2", "log10", "log1p", "sin", "cos", "tan")
 
 BUILT_IN: dict[str, Any] = {
+    **vars(builtins),
     **{name: Transform(name) for name in _LEARNING},
-    **{name: TRANSFORMS[name] for name in _PLAIN + _CONTRASTS},
+    **{name: TRANSFORMS[name] for name in ("I", *_CONTRASTS)},
+    **{name: getattr(np, name) for name in _ELEMENTARY},
     "C": C,
     "exp10": exp10,
     "lag": lag,
     "log": log,
+    "np": np,
     "pd": pd,
-    "sqrt": np.sqrt,
 }

@@ -40,18 +40,15 @@ def refuse_other_tables(values: Any, name: str) -> None:
 def floats(values: Any, name: str) -> Array:
     """Any numeric container as float64, with NaN for what is missing."""
     try:
-        if is_pandas(values):
-            kinds = {t.kind for t in (values.dtypes if values.ndim == 2 else [values.dtype])}
-        else:
-            values = np.asanyarray(values)
-            kinds = {values.dtype.kind}
-        if kinds & set("cmM"):
+        values = values if is_pandas(values) else np.asanyarray(values)
+        dtypes = values.dtypes if hasattr(values, "columns") else [values.dtype]
+        if any(dtype.kind in "cmM" for dtype in dtypes):
             raise TypeError("dates and complex numbers need converting first")
         if is_pandas(values):
-            return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
-        return np.asarray(
-            np.ma.filled(values.astype(float), np.nan) if hasattr(values, "mask") else values, float
-        )
+            values = values.to_numpy(dtype=float, na_value=np.nan)
+        elif hasattr(values, "mask"):
+            values = values.astype(float).filled(np.nan)
+        return np.asarray(values, float)
     except (TypeError, ValueError) as error:
         hint = " For text columns, use GLM.from_formula." if name == "X" else ""
         raise ValueError(f"{name} must be a dense array of real numbers: {error}.{hint}") from error
@@ -101,6 +98,7 @@ class Rows:
         try:
             vector = floats(values, name)
         except ValueError as error:
+            # NumPy's message quotes the text that it could not read. Find its row.
             for row, value in enumerate(np.ravel(np.asarray(values, object))[: self.count]):
                 if isinstance(value, str) and f"{value!r}" in str(error):
                     where = f"{name} is {value!r} in row {self.name(row)}"
@@ -164,38 +162,52 @@ def design(X: Any, *vectors: Any) -> tuple[Design, Rows, list[Any] | None]:
     return kept, rows, names
 
 
-def _coded(y: Any, family: Family) -> tuple[Any, Any]:
+def _successes(y: Any) -> tuple[Any, Any]:
     """Turn a boolean or two-level response into 0 and 1, and say which level is success."""
     kind = (y.dtype if is_pandas(y) and y.ndim == 1 else np.asarray(y).dtype).kind
-    if kind in "fiu" or family.means != UNIT or np.ndim(y) == 0:
+    if kind in "fiu":
         return y, None
     if kind == "b":
         return y, True
     refuse_other_tables(y, "y")
     import pandas as pd
 
-    coded = pd.Categorical(y if np.ndim(y) == 1 else np.squeeze(np.asarray(y), axis=1))
-    levels = (
-        coded.categories
-        if len(coded.categories) <= 2
-        else coded.remove_unused_categories().categories
-    )
-    codes = levels.inferred_type == "integer" and len(levels) == 2 and levels.max() > 1
-    if levels.inferred_type not in ("string", "boolean") and not (codes and hasattr(y, "cat")):
+    factor = pd.Categorical(y if np.ndim(y) == 1 else np.squeeze(np.asarray(y), axis=1))
+    if len(factor.categories) > 2:
+        factor = factor.remove_unused_categories()
+    levels = factor.categories
+    success: Any
+    if levels.inferred_type == "boolean":
+        success = True
+    elif levels.inferred_type == "string":
+        if len(levels) != 2:
+            raise ValueError(
+                f"A text response needs exactly two levels, but y has: {listed(levels)}."
+            )
+        success = levels[1]
+    elif hasattr(y, "cat") and levels.dtype.kind in "iu" and len(levels) == 2:
+        # Categories such as 1 and 2 are labels. But 0 and 1 mean the same in either order.
+        success = 1 if set(levels) == {0, 1} else int(levels[1])
+    else:
         return y, None
-    if len(levels) != 2 and levels.inferred_type == "string":
-        raise ValueError(f"A text response needs exactly two levels, but y has: {listed(levels)}.")
-    success = True if levels.inferred_type == "boolean" else levels.tolist()[1]
-    return np.where(coded.isna(), np.nan, coded == success), success
+    return np.where(factor.isna(), np.nan, factor == success), success
 
 
 def response(
     y: Any, weights: Any, trials: Any, rows: Rows, family: Family
 ) -> tuple[Array, Array, Any]:
     """Read the response and the weights. Successes out of trials become weighted proportions."""
-    y, success = _coded(rows.aligned(y, "y"), family)
-    if np.ndim(y) == 0 and rows.count > 1:
+    y, success = rows.aligned(y, "y"), None
+    shape = np.shape(y)
+    if not shape and rows.count > 1:
         raise ValueError(f"Mismatched shapes: y is one value, but X has {rows.count} rows.")
+    if family.means == UNIT and shape:
+        if shape[1:] == (2,):
+            raise ValueError(
+                "Mismatched shapes: y has two columns. Give the successes as y, and the successes "
+                "plus the failures as trials."
+            )
+        y, success = _successes(y)
     y = rows.vector(y, "The response y")
     w = np.ones(rows.count)
     if weights is not None:

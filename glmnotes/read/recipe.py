@@ -15,7 +15,7 @@ from .evaluate import Learnt, evaluate
 from .expressions import Expression
 from .frames import as_frame, columns_of, like
 from .functions import AsFactor
-from .inputs import Rows
+from .inputs import Rows, floats
 from .variables import Coded, Measured
 
 SPACED_ROWS = 5  # that are tried alone, besides the extremes of each column
@@ -43,6 +43,7 @@ class Recipe:
     #: The whole table, and the rows of it that were fitted.
     data: pd.DataFrame
     kept: Selection
+    #: The expressions that have passed the check on the fitted table, which need not be repeated.
     _checked: set[Expression] = field(default_factory=set)
 
     def apply(self, new: Any, with_offset: bool) -> NewRows:
@@ -76,24 +77,25 @@ class Recipe:
         same_table = frame.index.equals(self.data.index) and all(
             name in fitted and column.equals(fitted[name]) for name, column in columns.items()
         )
-        if not (expression.is_column or same_table):
-            if expression not in self._checked and len(fitted) == len(columns):
-                self._require_row_by_row(expression, fitted, self.data.index)
-                self._checked.add(expression)
-            self._require_row_by_row(expression, columns, frame.index)
-        return evaluate(expression, columns, frame.index, self.learnt)
+        if expression.is_column or same_table:
+            return evaluate(expression, columns, frame.index, self.learnt)
+        all_in_table = len(fitted) == len(columns)  # and none a variable of the caller's
+        if all_in_table and expression not in self._checked:
+            self._evaluate_row_by_row(expression, fitted, self.data.index)
+            self._checked.add(expression)
+        return self._evaluate_row_by_row(expression, columns, frame.index)
 
-    def _require_row_by_row(
+    def _evaluate_row_by_row(
         self, expression: Expression, columns: Mapping[str, pd.Series], index: pd.Index
-    ) -> None:
-        """Refuse an expression whose value in a row is not what that row gives alone."""
-        together = _as_table(evaluate(expression, columns, index, self.learnt))
-        for row in _telling_rows(columns, len(index)):
-            one = slice(row, row + 1)
-            alone = {name: column.iloc[one] for name, column in columns.items()}
+    ) -> Any:
+        """Evaluate an expression, but refuse it if some rows have other values on their own."""
+        value = evaluate(expression, columns, index, self.learnt)
+        together = _as_table(value)
+        for rows in _subsets_to_try(columns, len(index)):
+            subset = {name: column.iloc[rows] for name, column in columns.items()}
             try:
-                value = _as_table(evaluate(expression, alone, index[one], self.learnt))
-                agrees = _agree(value, together.iloc[one])
+                apart = _as_table(evaluate(expression, subset, index[rows], self.learnt))
+                agrees = _agree(apart, together.iloc[rows])
             except ValueError:
                 agrees = False
             if not agrees:
@@ -102,35 +104,38 @@ class Recipe:
                     "would mean something else in new data. Use center(x) or scale(x), or make it "
                     "a column."
                 )
+        return value
 
 
-def _telling_rows(columns: Mapping[str, pd.Series], count: int) -> list[int]:
-    """The rows that a mean, a quantile or a lag would affect: ends, extremes and gaps."""
-    rows = set(np.linspace(0, count - 1, min(count, SPACED_ROWS), dtype=int).tolist())
+def _subsets_to_try(columns: Mapping[str, pd.Series], count: int) -> list[Array]:
+    """Sets of rows on which a mean, a quantile or a lag would come out differently.
+
+    They are single rows (the ends, the extremes and the gaps), and each side of a column's mean.
+    The sides hold every row, so they show a dependence that only a few rows have.
+    """
+    singles = set(np.linspace(0, count - 1, min(count, SPACED_ROWS), dtype=int).tolist())
+    sides = []
     for column in columns.values():
         missing = column.isna().to_numpy()
         if missing.any():
-            rows.add(int(missing.argmax()))
+            singles.add(int(missing.argmax()))
         if column.dtype.kind in "fiM" and not missing.all():
-            rows |= {int(column.argmin()), int(column.argmax())}
-    return sorted(rows)
+            singles |= {int(column.argmin()), int(column.argmax())}
+            above = (column > column.mean()).to_numpy(bool, na_value=False)
+            sides += [np.flatnonzero(above), np.flatnonzero(~above)]
+    return [np.array([row]) for row in sorted(singles)] + [rows for rows in sides if len(rows) > 1]
 
 
 def _as_table(value: Any) -> pd.DataFrame:
     return pd.DataFrame(value.values if isinstance(value, AsFactor) else value)
 
 
-def _agree(row: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Do two tables of one row hold the same values?"""
-    if row.shape != other.shape:
+def _agree(a: pd.DataFrame, b: pd.DataFrame) -> bool:
+    """Do two tables hold the same values?"""
+    known = a.notna().to_numpy()
+    if not np.array_equal(known, b.notna().to_numpy()):
         return False
-    for a, b in zip(row.to_numpy(object)[0], other.to_numpy(object)[0], strict=True):
-        if pd.isna(a) or pd.isna(b):
-            same = pd.isna(a) and pd.isna(b)
-        elif isinstance(a, float) and isinstance(b, float):
-            same = np.isclose(a, b, rtol=SAME_VALUE, atol=1e-12)
-        else:
-            same = a == b
-        if not same:
-            return False
-    return True
+    if all(dtype.kind in "bfiu" for dtype in (*a.dtypes, *b.dtypes)):
+        first, second = (floats(table, "A term") for table in (a, b))
+        return bool(np.allclose(first, second, rtol=SAME_VALUE, atol=1e-12, equal_nan=True))
+    return bool(np.array_equal(a.to_numpy(object)[known], b.to_numpy(object)[known]))

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..define.symbols import Array
 from ..display import listed
-from .encode import Factor, Numbers, contrasts_from
+from .encode import Factor, Numbers
 from .expressions import Expression
-from .frames import check_text, never_seen, refuse_dates
+from .frames import check_text, never_seen
 from .functions import AsFactor
 from .inputs import MOST_COLUMNS, floats
 
@@ -51,12 +51,11 @@ class Coded:
     def of(cls, values: pd.Series, factor: Factor) -> "Coded":
         """Values of a factor whose levels are settled, and must include them all."""
         codes, found = pd.factorize(values)
-        place = {
-            level: k for k, level in enumerate(factor.levels)
-        }  # to a dict, 1, 1.0 and True agree
+        # To a dict 1, 1.0 and True are the same level. To a pandas Index they are not.
+        place = {level: k for k, level in enumerate(factor.levels)}
         if unseen := [level for level in found if level not in place]:
             raise never_seen(factor.label, unseen)
-        places = np.array([*(place[level] for level in found), MISSING])
+        places = np.array([*(place[level] for level in found), MISSING])  # code -1 takes the last
         return cls(places[codes], factor, keeps_unused_levels=True)
 
     @property
@@ -79,56 +78,52 @@ def classify(expression: Expression, value: Any, data: dict[str, Any]) -> Measur
     if isinstance(value, AsFactor):
         if value.values.ndim > 1:
             raise ValueError(f"{label} must hold one column. For two factors, write C(a):C(b).")
-        contrasts = contrasts_from(value.contrasts)
         if value.levels is not None:
             levels = listed_levels(value, label)
-            return Coded.of(value.values, Factor(label, levels, contrasts))
-        codes, levels = _factorize(value.values, expression, data)
-        return Coded(codes, Factor(label, levels, contrasts))
+            return Coded.of(value.values, Factor(label, levels, value.contrasts))
+        codes, levels = _factorize(value.values, label)
+        return Coded(codes, Factor(label, _whole_again(levels, data), value.contrasts))
     if value.ndim > 1:
         names = [f"{label}[{column}]" for column in value.columns]
         return Measured(floats(value, label), Numbers(names))
     if value.dtype.kind == "b":
         codes = value.astype("Int8").to_numpy(np.intp, na_value=MISSING)
-        factor = Factor(label, pd.Index([False, True]), contrasts_from(None), is_boolean=True)
+        factor = Factor(label, pd.Index([False, True]), is_boolean=True)
         return Coded(codes, factor, keeps_unused_levels=True)
     if value.dtype.kind in "fiuc":
         return Measured(floats(value, label)[:, None], Numbers([label]))
-    codes, levels = _factorize(value, expression, data)
+    codes, levels = _factorize(value, label)
     if value.dtype.name != "category":
-        refuse_dates(levels, label)
-    return Coded(codes, Factor(label, levels, contrasts_from(None)))
+        if levels.inferred_type.startswith(("date", "time", "period")):
+            raise ValueError(
+                f"{label} holds dates or times. Convert it to a number, such as days, or put it "
+                "inside C() for a factor."
+            )
+        if expression.is_column:
+            check_text(value, levels.tolist(), label)
+    return Coded(codes, Factor(label, levels))
 
 
-def check_levels(expression: Expression, value: Any, coded: Measured | Coded) -> None:
-    """Look for numbers among the levels of a column of text."""
-    is_text = expression.is_column and value.dtype.kind in "OU" and value.dtype.name != "category"
-    if is_text and isinstance(coded, Coded):
-        (name,) = expression.columns.values()
-        check_text(value, coded.variable.levels.tolist(), name)
-
-
-def _factorize(
-    values: pd.Series, expression: Expression, data: dict[str, Any]
-) -> tuple[Array, pd.Index]:
+def _factorize(values: pd.Series, label: str) -> tuple[Array, pd.Index]:
     """The code of each row, and the levels: in their own order if they have one, or else sorted."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        codes, levels = values.cat.codes.to_numpy(np.intp), values.cat.categories
-    else:
-        in_python = getattr(values.dtype, "storage", "") == "python"
-        try:  # text that Python holds is quicker as a plain array, and any column with a hint
-            stored = (
-                np.asarray(values) if in_python or isinstance(values.dtype, np.dtype) else values
-            )
-            codes, found = pd.factorize(stored, sort=True, size_hint=MOST_COLUMNS)
-            levels = pd.Index(found, tupleize_cols=False)
-        except TypeError as error:
-            raise ValueError(f"{expression.label} cannot be a factor: {error}.") from None
-    # Whole numbers pass through a function as floats. Their levels are written as whole again.
+        return values.cat.codes.to_numpy(np.intp), values.cat.categories
+    # For speed: pandas is quicker on the NumPy array under a column, and with a small hash table.
+    in_numpy = isinstance(values.array, pd.arrays.NumpyExtensionArray)
+    stored = np.asarray(values) if in_numpy else values
+    try:
+        codes, levels = pd.factorize(stored, sort=True, size_hint=MOST_COLUMNS)
+    except TypeError as error:
+        raise ValueError(f"{label} cannot be a factor: {error}.") from None
+    return codes, pd.Index(levels, tupleize_cols=False)
+
+
+def _whole_again(levels: pd.Index, data: dict[str, Any]) -> pd.Index:
+    """Integers pass through a function as floats. Write the levels that they give as integers."""
     from_floats = any(column.ndim > 1 or column.dtype.kind == "f" for column in data.values())
     if levels.dtype.kind == "f" and not from_floats and (levels % 1 == 0).all():
-        levels = pd.Index([int(level) for level in levels])
-    return codes, levels
+        return pd.Index([int(level) for level in levels])
+    return levels
 
 
 def listed_levels(factor: AsFactor, label: str) -> pd.Index:
