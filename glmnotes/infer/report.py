@@ -78,12 +78,17 @@ def boundary_caution(rows: list[Any]) -> str:
 
 
 def local_maxima_caution(maximum: Maximum) -> str:
-    """Say how much worse the other local maxima are."""
-    gaps = listed(written(2 * (maximum.loglik - other), 3) for other in maximum.rivals)
-    return (
-        "The likelihood has more than one local maximum. This is the highest found; "
-        f"other starts ended with a deviance greater by {gaps}."
+    """Say whether another local maximum is equally high, and how much worse the rest are."""
+    opening = "The likelihood has more than one local maximum."
+    gaps = listed([written(2 * gap, 3) for gap in maximum.rivals if gap > 0])
+    lower = f"starts ended with a deviance greater by {gaps}."
+    if min(maximum.rivals) > 0:
+        return f"{opening} This is the highest found; other {lower}"
+    text = (
+        f"{opening} Another is equally high, with different coefficients and fitted means: "
+        "the data cannot choose between them."
     )
+    return f"{text} Other {lower}" if max(maximum.rivals) > 0 else text
 
 
 def safeguards_used(maximum: Maximum) -> str:

@@ -13,7 +13,7 @@ from .ascent import Climb, ascend, continued
 from .maximum import Maximum, NoMaximum
 from .rank import aliased_columns, in_basis, independent_basis, plain_aliasing
 from .rays import Ray
-from .rivals import local_maxima, tie
+from .rivals import dips_between, local_maxima, tie
 from .starts import Guess
 from .verdict import checked, settle
 
@@ -35,7 +35,12 @@ def maximise_on_branches(model: Model) -> tuple[Model, Maximum]:
             failures.append(error)
     if not found:
         raise failures[0]
-    return max(found, key=lambda pair: pair[1].loglik)
+    (side, best), *others = sorted(found, key=lambda pair: -pair[1].loglik)
+    for _, other in others:
+        # Two branches have no finite point in common, but their rays can have the same limit.
+        if other.ray is None and best.loglik - other.loglik <= tie(other.point):
+            best = replace(best, rivals=(0.0, *best.rivals))
+    return side, best
 
 
 def _least_deviance(model: Model) -> float:
@@ -104,9 +109,13 @@ def _best(ends: list[Climb]) -> Maximum:
     best = settle(highest)
     if isinstance(best, Ray):
         best = _limit(highest.point.model, best, highest.trace)
-    lower = [end for end in others if end.point.loglik < best.loglik - tie(end.point)]
-    rivals = tuple(end.point.loglik for end in lower if checked(end))
-    return replace(best, rivals=rivals) if rivals else best
+    rivals = list(best.rivals)
+    for end in others:
+        gap = best.loglik - end.point.loglik
+        is_lower = gap > tie(end.point)
+        if (is_lower or dips_between(highest.point, end.point)) and checked(end):
+            rivals.append(gap if is_lower else 0.0)
+    return replace(best, rivals=tuple(sorted(rivals))) if rivals else best
 
 
 def _limit(model: Model, ray: Ray, trace: Trace) -> Maximum:

@@ -42,7 +42,8 @@ class Maximum:
     multipliers
         The KKT multipliers of the rows of `point`, at a boundary.
     rivals
-        The log-likelihoods of lower local maxima that were seen.
+        How far below `loglik` each other local maximum that was seen lies, nearest first. It is
+        exactly 0 for one that is equally high.
     """
 
     point: Point

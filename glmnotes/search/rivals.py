@@ -5,6 +5,8 @@ a known maximum under changed weights, and then climbs under the true ones. This
 no proof that nothing higher exists.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from ..define.symbols import Array
@@ -30,8 +32,14 @@ BEST_FEW = 4
 SPREAD = 8
 #: A restart's steps under the changed weights and under the true ones, and their tolerance.
 STEPS_AWAY, STEPS_BACK, ROUGH_TOLERANCE = 20, 40, 1e-7
-#: Two maxima are the same if their heights differ by less than this share of the scale.
+#: A rough climb stops short of its maximum by about its tolerance, or more if it was slow. This
+#: share of the scale allows for that.
+ROUGH_SHORTFALL = 100 * ROUGH_TOLERANCE
+#: Two maxima are equally high if their heights differ by less than this share of the scale.
 SAME_HEIGHT = 1e-9
+
+#: Where a restart ended: its coefficients and its log-likelihood.
+Visit: TypeAlias = tuple[Array, float]
 
 
 def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
@@ -44,13 +52,14 @@ def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
     if not first.trace.converged and rising_ray(first.point):
         return ends  # no finite point can rival a ray on which every row gains
 
+    visits: list[Visit] = []
     influence = Influence(first.point)
     if first.trace.converged and influence.regular():
         # A group of outliers escapes the diagnostics, so try once without the remoter half.
         remote = influence.leverage > np.median(influence.leverage)
-        ends = _round(ends, start, np.exp(-2 * SPREAD * remote[None]), tolerance)
+        ends, visits = _round(ends, start, np.exp(-2 * SPREAD * remote[None]), tolerance)
         if len(ends) == 1:
-            return ends
+            return _with_equal_maximum(ends, visits, tolerance)
 
     random = np.random.default_rng(0)
     restarts = int(np.clip(EFFORT / (n * (p + 10)), FEWEST_RESTARTS, MOST_RESTARTS))
@@ -61,27 +70,65 @@ def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
             rounds_here = 0
         if rounds_here == (PATIENCE if len(ends) > 1 else PATIENCE // 2):
             break
-        ends = _round(ends, start, _random_factors(influence, restarts, random), tolerance)
+        factors = _random_factors(influence, restarts, random)
+        ends, new_visits = _round(ends, start, factors, tolerance)
+        visits += new_visits
         rounds_here += 1
-    return ends
+    return _with_equal_maximum(ends, visits, tolerance)
 
 
 def tie(point: Point) -> float:
-    """Two maxima closer in height than this are the same."""
+    """Two log-likelihoods that differ by less than this count as equal."""
     return 10 * point.noise + SAME_HEIGHT * min(point.scale, abs(point.loglik))
 
 
-def _round(ends: list[Climb], start: Point, factors: Array, tolerance: float) -> list[Climb]:
-    """Make a restart for each row of `factors`. Returns all the ends so far, highest first."""
+def dips_between(point: Point, other: Point) -> bool:
+    """Is the likelihood lower than at either point when each η is halfway between its two values?
+
+    It is not if they lie on the same peak, however loosely they have converged, or on a straight
+    ridge or a ray. So this tells two maxima apart with no tolerance for the distance between them.
+    """
+    halfway = point.moved((other.beta - point.beta) / 2)
+    return halfway is not None and halfway.loglik < min(point.loglik, other.loglik) - tie(point)
+
+
+def _with_equal_maximum(ends: list[Climb], visits: list[Visit], tolerance: float) -> list[Climb]:
+    """Add a second maximum as high as the first, if a restart found one. Symmetric data have them.
+
+    The rounds keep one end for each height. Of the restarts that ended as high as the best, this
+    examines the one whose linear predictors are farthest from the best's.
+    """
+    best = ends[0].point
+    lowest = best.loglik - ROUGH_SHORTFALL * best.scale
+    changes = np.array([beta - best.beta for beta, height in visits if height >= lowest])
+    if not len(changes):
+        return ends
+    squared_distances = np.vecdot(changes @ best.model.X.gram(best.model.weights), changes)
+    farthest = best.moved(changes[squared_distances.argmax()])
+    if farthest is None or not dips_between(best, farthest):
+        return ends
+    other = ascend(farthest, tolerance=tolerance)
+    if abs(other.point.loglik - best.loglik) > tie(best):
+        return ends
+    return [ends[0], other, *ends[1:]]
+
+
+def _round(
+    ends: list[Climb], start: Point, factors: Array, tolerance: float
+) -> tuple[list[Climb], list[Visit]]:
+    """Make a restart for each row of `factors`, and finish the few that reach a new height.
+
+    Returns one end for each height seen so far, highest first, and where each restart ended.
+    """
     model = start.model
     # The first start is an origin too, since a rough climb may be unable to leave an edge.
     origins = [end.point.beta for end in ends[:BEST_FEW]] + [start.beta]
     betas = np.resize(origins, (len(factors), len(start.beta)))
     betas, _ = rough_climbs(model, betas, factors, STEPS_AWAY, ROUGH_TOLERANCE)
     betas, heights = rough_climbs(model, betas, np.ones_like(factors), STEPS_BACK, ROUGH_TOLERANCE)
+    visits = list(zip(betas, heights, strict=True))
 
-    # A rough climb stops short of its maximum by about its tolerance, or more if it was slow.
-    shortfall = 100 * ROUGH_TOLERANCE * ends[0].point.scale
+    shortfall = ROUGH_SHORTFALL * ends[0].point.scale
     unexplained = np.isfinite(heights)
     for known, _ in ends:
         unexplained &= (heights < known.loglik - shortfall) | (heights > known.loglik + tie(known))
@@ -94,9 +141,10 @@ def _round(ends: list[Climb], start: Point, factors: Array, tolerance: float) ->
         unexplained &= heights < heights[best] - shortfall
         if point := valid_point(model, betas[best]):
             new = ascend(point, tolerance=tolerance)
+            visits.append((new.point.beta, new.point.loglik))
             if all(abs(new.point.loglik - known.loglik) > tie(known) for known, _ in ends):
                 ends.append(new)
-    return sorted(ends, key=lambda end: -end.point.loglik)
+    return sorted(ends, key=lambda end: -end.point.loglik), visits
 
 
 def _random_factors(influence: Influence, count: int, random: np.random.Generator) -> Array:
