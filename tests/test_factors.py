@@ -113,3 +113,18 @@ def test_an_analysis_needs_far_less_memory_than_the_dense_array(accident):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(data) * len(fit.coef) * 8 / 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slope_for_each_level_is_separated_just_where_the_responses_do_not_overlap(seed):
+    rng = np.random.default_rng(seed)
+    n, shares = 8000, np.arange(1, 61) ** -1.5
+    g, x = rng.choice(60, n, p=shares / shares.sum()), rng.normal(size=n)
+    y = rng.logistic(size=n) < 2 * rng.normal(size=60)[g] + 2 * x
+    data = pd.DataFrame({"y": y, "x": x, "g": pd.Categorical(g)})
+    fit = gn.GLM.from_formula("y ~ x * g", data, "binomial").fit()
+    for level in np.unique(g):
+        ones, zeros = x[(g == level) & y], x[(g == level) & ~y]
+        both = len(ones) and len(zeros)
+        overlap = both and ones.min() < zeros.max() and zeros.min() < ones.max()
+        assert (np.isfinite(fit.maximum.eta[g == level]) == bool(overlap)).all()

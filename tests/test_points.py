@@ -182,3 +182,17 @@ def test_a_step_rule_refuses_an_exact_point(rule):
     point = DOWNHILL.exactly_at([0, 0])
     with pytest.raises(ValueError, match="works in floats"):
         rule(point, gn.scoring(point))
+
+
+@pytest.mark.parametrize(("family", "link"), [("binomial", "probit"), ("gamma", "cloglog")])
+def test_exact_arithmetic_on_many_distinct_rows_agrees_with_floats(family, link):
+    rng = np.random.default_rng(0)
+    X = np.c_[np.ones(90), rng.integers(-9, 9, (90, 5)) / 10]
+    X[0, 1:] = 0  # so that one linear predictor is zero
+    y = rng.integers(2, size=90) if family == "binomial" else rng.integers(1, 9, 90) / 10
+    model = gn.GLM(X, y, family, link, weights=rng.integers(3, size=90) / 2)
+    beta = [0, 0.1, -0.2, 0.3, 0.05, 0.7]
+    point, exact = model.at(beta), model.exactly_at(beta)
+    assert not exact.observed.atoms(sp.Float)
+    assert float(exact.observed[1, 2]) == pytest.approx(point.observed[1, 2], rel=1e-10)
+    assert float(exact.score[3]) == pytest.approx(point.score[3], rel=1e-10)

@@ -62,7 +62,9 @@ def find_separation(model: Model, maximum: Maximum) -> Separation | None:
     if maximum.ray is None or maximum.runs is None:
         return None
     kept, separated = ~aliased_columns(maximum.null), maximum.runs != 0
-    free = np.eye(len(kept))[:, kept] @ null_space(model.X.rows(~separated).columns(kept))
+    free = maximum.free
+    if free is None:
+        free = np.eye(len(kept))[:, kept] @ null_space(model.X.rows(~separated).columns(kept))
     signed_rows = model.X.rows(separated) @ free * maximum.runs[separated, None]
     whitening = independent_basis(Dense(signed_rows))[0]
     generators = np.unique(_of_length_one(signed_rows @ whitening), axis=0)

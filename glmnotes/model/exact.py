@@ -19,6 +19,7 @@ from .point import coefficients
 
 MOST_ENTRIES = 5000  # of X; beyond this, exact arithmetic takes minutes
 MOST_OPERATIONS = 150  # in an expression that `tidy` factors; a longer one would be slow
+MOST_SIMPLIFIED = 500  # entries in the distinct rows. With more, products are left as they stand
 ZERO_DIGITS = 150  # a determinant that vanishes to so many digits is zero
 NO_STEP_RULES = "A step rule works in floats. Give it model.at(beta), not model.exactly_at(beta)."
 
@@ -90,13 +91,20 @@ class ExactPoint:
     def per_row(self, name: str) -> sp.Matrix:
         """One of the model's formulas in every row, times the row's weight."""
         rows = enumerate(self.weights)
-        return sp.Matrix([0 if w == 0 else w * self._formula(name, row) for row, w in rows])
+        times = _unsimplified_product if self._is_large else sp.Mul
+        return sp.Matrix([0 if w == 0 else times(w, self._formula(name, row)) for row, w in rows])
+
+    @cached_property
+    def _is_large(self) -> bool:
+        """Would SymPy's automatic simplification take seconds? It is slow with each new erfc."""
+        return len(set(zip(self.eta, self.y, strict=True))) * len(self.beta) > MOST_SIMPLIFIED
 
     def _formula(self, name: str, row: int) -> sp.Expr:
         y, formulas = self.y[row], self.model.formulas
         # A response of 0 or 1 goes in first, to remove y log(mu) even where mu = 0.
         general = _general(formulas, name, y if y in (0, 1) else Y)
-        return general.xreplace({Y: y, ETA: self.eta[row]})
+        values = {Y: y, ETA: self.eta[row]}
+        return _substituted(general, values) if self._is_large else general.xreplace(values)
 
     def _information(self, name: str) -> sp.Matrix:
         weights = self.per_row(name)
@@ -203,6 +211,33 @@ def _general(formulas: Any, name: str, y: sp.Expr) -> sp.Expr:
     return formulas.exact(name, y)
 
 
+def _substituted(formula: sp.Expr, values: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+    """As `xreplace`, but erfc, and arithmetic on terms such as exp(1/3), are not simplified."""
+    if formula not in values:
+        if formula.is_Atom:
+            return formula
+        parts = [_substituted(part, values) for part in formula.args]
+        is_arithmetic = formula.is_Add or formula.is_Mul or formula.is_Pow
+        is_slow = formula.func is sp.erfc or is_arithmetic and any(map(_has_function, parts))
+        if is_slow and sp.S.Zero not in parts:
+            values[formula] = formula.func(*parts, evaluate=False)
+        else:
+            values[formula] = formula.func(*parts)
+    return values[formula]
+
+
+def _has_function(expression: sp.Expr) -> bool:
+    return bool(expression.is_Function or any(map(_has_function, expression.args)))
+
+
+def _unsimplified_product(number: sp.Expr, expression: sp.Expr) -> sp.Expr:
+    if number == 1:
+        return expression
+    if number == 0 or not _has_function(expression):
+        return number * expression
+    return sp.Mul(number, *sp.Mul.make_args(expression), evaluate=False)
+
+
 def _product(X: sp.Matrix, weights: sp.Matrix, Z: sp.Matrix) -> sp.Matrix:
     """Xᵀ diag(weights) Z for rational X and Z, in a time that is about linear in the rows.
 
@@ -214,11 +249,12 @@ def _product(X: sp.Matrix, weights: sp.Matrix, Z: sp.Matrix) -> sp.Matrix:
         number, expression = weight.as_coeff_Mul(rational=True)
         scaled = [Fraction(number) * Fraction(entry) for entry in x]
         rows_with[expression].append((scaled, [Fraction(entry) for entry in z]))
+    times = _unsimplified_product if len(rows_with) * X.cols > MOST_SIMPLIFIED else sp.Mul
 
     @cache
     def entry(j: int, k: int) -> sp.Expr:
         terms = [
-            sp.Rational(sum(x[j] * z[k] for x, z in rows)) * expression
+            times(sp.Rational(sum(x[j] * z[k] for x, z in rows)), expression)
             for expression, rows in rows_with.items()
         ]
         return tidy(sp.Add(*terms))

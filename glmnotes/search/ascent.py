@@ -10,6 +10,7 @@ from ..fit.trace import Trace
 from ..model.errors import SingularMatrix
 from ..model.point import Point
 from .edges import within_edges
+from .waiting import count_step
 
 #: Newton's method seldom needs more steps than this, unless it is following a ray.
 USUAL_STEPS = 20
@@ -21,6 +22,7 @@ _within_edges = within_edges(directions.safeguarded)
 
 @wraps(directions.safeguarded)  # so `listing` and `help` show the core's function
 def safeguarded(point: Any) -> Any:
+    count_step()
     try:
         return _within_edges(point)
     except SingularMatrix:

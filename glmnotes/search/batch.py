@@ -12,6 +12,7 @@ from ..fit.steps import SHORT
 from ..model.blocks import SMALL
 from ..model.design import Design
 from ..model.model import Model
+from .waiting import count_step
 
 #: Added to the diagonal of each curvature, in proportion, so that every one has an inverse.
 RIDGE = 1e-12
@@ -48,6 +49,7 @@ def _batch(
     lengths = np.ones(len(betas))
     going = np.arange(len(betas))
     for _ in range(1 + max_steps):
+        count_step()
         trials = betas[going] + lengths[going, None] * directions[going]
         heights, scores, observed, expected = _terms(model, trials, weights[going])
         rose = heights > logliks[going]
@@ -69,7 +71,7 @@ def _batch(
 
 def _terms(model: Model, betas: Array, weights: Array) -> tuple[Array, Array, Array, Array]:
     """Each climb's log-likelihood, NaN if invalid, and its rows' scores and two kinds of weight."""
-    etas = (model.X @ betas.T).T + model.offset
+    etas = np.ascontiguousarray((model.X @ betas.T).T) + model.offset
     responses = np.tile(model.y, len(betas))
     names = "loglik", "score", "observed", "expected"
     terms = model.formulas.evaluate(responses, etas.ravel(), *names)

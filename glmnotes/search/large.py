@@ -14,6 +14,7 @@ from ..fit.loop import TOLERANCE, climb
 from ..fit.steps import armijo
 from ..fit.trace import Trace
 from ..model.curvature import Curvature
+from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point, valid_point
 from .ascent import Climb, continued
@@ -21,6 +22,7 @@ from .influence import Influence
 from .rank import ALIASED
 from .rays import Ray, along, evident_ray
 from .rivals import local_maxima
+from .waiting import count_step
 
 # The sample has at least so many rows, so many for each column, and so large a share of all.
 LEAST_ROWS = 1500
@@ -156,6 +158,7 @@ class BFGS:
         self._last: tuple[Array, Array, float] | None = None  # β, U and the slope
 
     def __call__(self, point: Point) -> Array:
+        count_step()
         if self._last is not None:
             beta, score, slope = self._last
             self._update(point.beta - beta, score - point.score)
@@ -179,8 +182,9 @@ def weighted_sample(model: Model) -> Model | None:
     """A sample with nearly the model's maximum and curvature, or None if it would save no time."""
     n, p = model.X.shape
     size = max(LEAST_ROWS, ROWS_PER_COLUMN * p, int(LEAST_SHARE * n))
-    least_squares = model.formulas.observed.is_number  # one step solves it from anywhere
-    if size > MOST_SHARE * n or least_squares:
+    if size > MOST_SHARE * n:
+        return None
+    if model.formulas.observed.is_number:  # least squares, which one step solves from anywhere
         return None
     # Draw one row from each run of `stride`, which suits sorted data and shuffled data alike.
     stride = n // size
@@ -195,7 +199,18 @@ def weighted_sample(model: Model) -> Model | None:
     keep = np.r_[drawn[~unusual[drawn]], np.flatnonzero(unusual)]
     if len(keep) > 2 * MOST_SHARE * n:
         return None
-    return model.rows(keep).reweighted(np.where(unusual[keep], 1, stride))
+    sample = model.rows(keep).reweighted(np.where(unusual[keep], 1, stride))
+    if not model.formulas.concave and _has_tiny_level(sample):
+        return None  # `corrected` would refuse its maxima, after a long search for them
+    return sample
+
+
+def _has_tiny_level(sample: Model) -> bool:
+    """Has a factor a level so small that a row in it must have more than MOST_INFLUENCE?"""
+    if not isinstance(sample.X, Factored):
+        return False
+    counts = sample.X.counts_unlike(np.zeros(sample.X.shape[1]))
+    return bool(((counts > 0) & (counts * MOST_INFLUENCE < 1)).any())
 
 
 def _extreme_responses(model: Model, sample: Model) -> Array:

@@ -6,16 +6,18 @@ import numpy as np
 
 from ..define.symbols import Array
 from ..fit.trace import Trace
+from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point, valid_point
 from . import coded, large
 from .ascent import Climb, ascend, continued
 from .maximum import Maximum, NoMaximum
 from .rank import aliased_columns, in_basis, independent_basis, plain_aliasing
-from .rays import Ray
+from .rays import Ray, empty_levels
 from .rivals import dips_between, local_maxima, tie
 from .starts import Guess
 from .verdict import checked, settle
+from .waiting import counting_steps
 
 #: The square of a greater change of coordinates would overflow, and a variance with it.
 LARGEST_BASIS = 1e150
@@ -30,7 +32,8 @@ def maximise_on_branches(model: Model) -> tuple[Model, Maximum]:
         if any(model.deviances(best.eta).sum() <= _least_deviance(side) for _, best in found):
             continue  # too many responses lie on the other side of the pole
         try:
-            found.append((side, maximise(side)))
+            with counting_steps(side.X):
+                found.append((side, maximise(side)))
         except NoMaximum as error:
             failures.append(error)
     if not found:
@@ -57,6 +60,8 @@ def maximise(model: Model, start: Array | None = None) -> Maximum:
     guess = Guess(model)
     if not guess.curvature.safely_positive:
         return _without_aliased(model, plain_aliasing(model.X)) or _orthogonalised(model)
+    if isinstance(model.X, Factored) and (ray := empty_levels(model)):
+        return _limit(model, ray)
     return _from_start(guess.start())
 
 
@@ -118,6 +123,7 @@ def _best(ends: list[Climb]) -> Maximum:
     return replace(best, rivals=tuple(sorted(rivals))) if rivals else best
 
 
-def _limit(model: Model, ray: Ray, trace: Trace) -> Maximum:
+def _limit(model: Model, ray: Ray, trace: Trace | None = None) -> Maximum:
     """The supremum along a ray. The rows that it leaves alone are fitted by themselves."""
-    return ray.limit(model, maximise(model.rows(ray.runs == 0)), trace)
+    rest = maximise(model.rows(ray.runs == 0))
+    return ray.limit(model, rest, trace or rest.trace)

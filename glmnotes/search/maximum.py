@@ -39,6 +39,8 @@ class Maximum:
         Columns are the directions that change no row at all: the aliasing.
     ray, runs
         The direction to infinity, and where it sends each linear predictor: -1, 0 or +1.
+    free
+        Columns are the directions that move no finite row, if the search has come by them.
     multipliers
         The KKT multipliers of the rows of `point`, at a boundary.
     rivals
@@ -53,6 +55,7 @@ class Maximum:
     null: Array
     ray: Array | None = None
     runs: Array | None = None
+    free: Array | None = None
     multipliers: Array | None = None
     rivals: tuple[float, ...] = ()
 
@@ -85,4 +88,4 @@ class Maximum:
             ray = basis @ ray
             ray = np.where(abs(ray) > noise, ray, 0)
         trace = self.trace.through(basis)
-        return replace(self, trace=trace, basis=basis @ self.basis, null=null, ray=ray)
+        return replace(self, trace=trace, basis=basis @ self.basis, null=null, ray=ray, free=None)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..define.symbols import Array, T
+from .waiting import count_step
 
 #: How far a constraint of length 1 may fail. The solver is asked for a tenth of this, which is
 #: the least that it accepts.
@@ -55,6 +56,7 @@ def _by_adding_rows(solve: Callable[[Array], tuple[T, Array]], n: int, p: int) -
     """
     rows = np.arange(0, n, 1 + n // (FIRST_ROWS + 4 * p))
     while True:
+        count_step()
         answer, violations = solve(rows)
         violations[rows] = 0
         violated = np.flatnonzero(violations > 0)

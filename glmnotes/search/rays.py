@@ -10,13 +10,15 @@ import numpy as np
 
 from ..define.symbols import Array
 from ..fit.trace import Trace
+from ..model.blocks import SMALL
+from ..model.curvature import Curvature
 from ..model.design import Design
 from ..model.model import Model
 from ..model.point import Point
 from .ascent import safeguarded
 from .maximum import Maximum
 from .programs import SLACK, optimum
-from .rank import independent_basis, moves, null_space
+from .rank import aliased_columns, independent_basis, moves, null_space, plain_aliasing
 
 #: A step in η below this share of the model's unit is no movement. On a ray it stays near 1.
 AT_REST = 1e-3
@@ -28,6 +30,10 @@ MANY_COLUMNS = 20
 CLEAR = 1e3
 #: A row whose working weight has fallen to this share of the usual one no longer affects a step.
 FADED = 1e-12
+#: A score below this share of the average one is too near rounding error to prove anything.
+LEAST_SCORE = 1e-4
+#: How many times rows are set aside in the search for some that balance.
+BALANCING_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,8 @@ class Ray:
             runs[runs == 0] = rest.runs
         no_aliasing = rest.null[:, :0]
         trace = replace(trace, outcome="ray")
-        return replace(rest, trace=trace, loglik=loglik, null=no_aliasing, ray=direction, runs=runs)
+        limit = replace(rest, trace=trace, loglik=loglik, ray=direction, runs=runs)
+        return replace(limit, null=no_aliasing, free=rest.null if rest.ray is None else None)
 
 
 def rising_ray(point: Point) -> Ray | None:
@@ -67,7 +74,50 @@ def rising_ray(point: Point) -> Ray | None:
             return Ray(point.beta, signs)
     # The rows that the next step would still move are the likely ones, and make a small program.
     likely = signs * (model.X @ safeguarded(point)) > AT_REST * model.typical_eta
-    return _find(model.X, signs * likely) or _find(model.X, signs)
+    if ray := _find(model.X, signs * likely):
+        return ray
+    return _find(model.X, signs * ~_balanced(point, signs, ~likely))
+
+
+def _balanced(point: Point, signs: Array, candidates: Array) -> Array:
+    """A mask of rows that no ray can move, which the program can therefore hold still.
+
+    Suppose that Σ λx = 0 over some rows, where each λ has its row's rising sign, if it has one. A
+    ray that moved one of them the right way would have to move another the wrong way. Near a
+    maximum the scores s are almost such multipliers, and one least-squares step corrects them.
+    """
+    X, scores = point.model.X, point.row_scores
+    none = np.zeros(len(signs), dtype=bool)
+    if X.shape[0] * X.shape[1] <= SMALL:  # the whole program is quick
+        return none
+    sizes = abs(scores)
+    rows = candidates & (signs * scores >= 0) & (sizes > LEAST_SCORE * sizes.mean())
+    for _ in range(BALANCING_ROUNDS):
+        Z = X.rows(rows)
+        null = plain_aliasing(Z)
+        if null is None:
+            break
+        Z = Z.columns(~aliased_columns(null))
+        curvature = Curvature(Z.gram(sizes[rows]))
+        if not curvature.safely_positive:
+            break
+        # With λ = s - |s| step, the sum vanishes, and λ has the sign of s if the step is short.
+        step = Z @ curvature.solve(Z.T @ scores[rows])
+        doubtful = signs[rows] * step > 1 / 2
+        if not doubtful.any():
+            return rows
+        rows[rows] = ~doubtful
+    return none
+
+
+def empty_levels(model: Model) -> Ray | None:
+    """The ray of the dummy columns whose rows all rise the same way, as a level of zeros does."""
+    signs = _rising_signs(model)
+    if not signs.any():
+        return None
+    counts, totals = model.X.T @ np.ones(len(signs)), model.X.T @ signs
+    one_way = (abs(totals) == counts) & (counts % 1 == 0)  # a dummy adds up to a whole number
+    return along(model, np.sign(totals) * one_way) if one_way.any() else None
 
 
 def evident_ray(point: Point) -> Ray | None:

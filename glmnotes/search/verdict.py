@@ -6,9 +6,10 @@ import numpy as np
 
 from ..define.symbols import Array
 from ..model.curvature import Curvature
+from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point, valid_point
-from .ascent import MOST_STEPS, Climb, ascend, safeguarded
+from .ascent import MOST_STEPS, Climb, ascend, continued, safeguarded
 from .edges import constraints, kkt_multipliers, reduced_curvature, stiffened
 from .maximum import Maximum, NoMaximum
 from .rank import independent_basis
@@ -29,11 +30,16 @@ ESCAPE_LENGTHS = 10
 
 def settle(end: Climb) -> Maximum | Ray:
     """Check the end of a climb. If it is no maximum, look for a ray, or else climb further."""
-    trustworthy = end.trace.converged and _curvature(end.point)[1].safely_positive
-    if trustworthy and (maximum := checked(end)):
+    if _trustworthy(end) and (maximum := checked(end)):
         return maximum
     if ray := rising_ray(end.point):
         return ray
+    if isinstance(end.point.model.X, Factored):  # new coordinates are dense, so try these first
+        further = continued(end, MOST_STEPS, FINE_TOLERANCE)
+        if _trustworthy(further):
+            found = faded_ray(end.point.model, further.point) or checked(further)
+            if found:
+                return found
 
     point, trace = end
     model = point.model
@@ -52,6 +58,11 @@ def settle(end: Climb) -> Maximum | Ray:
         f"No maximum could be confirmed in {len(trace.steps)} steps: the likelihood is unbounded, "
         "or flat to within rounding. Try another link or variance function."
     )
+
+
+def _trustworthy(end: Climb) -> bool:
+    """Did the climb converge, in coordinates that leave its curvature enough digits?"""
+    return end.trace.converged and _curvature(end.point)[1].safely_positive
 
 
 def checked(end: Climb) -> Maximum | None:
