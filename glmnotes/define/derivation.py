@@ -188,12 +188,16 @@ def cancels_to_canonical(family: Family, link: Link) -> bool:
 
 @lru_cache(CACHE_SIZE)
 def _change_in_product(variance: sp.Expr, link: Link) -> sp.Expr | None:
-    """How g'(mu) V(mu) differs between two arbitrary means, if it is a ratio of polynomials."""
+    """How g'(mu) V(mu) differs between two arbitrary means, in terms of any parameters.
+
+    None if it is no ratio of polynomials, or if it differs whatever values the parameters have.
+    """
     product = link.predictor.diff(MU) * variance
     if not product.is_rational_function(MU):
         return None
     first, second = (product.xreplace({MU: sp.Rational(k, 101)}) for k in (1, 2))
-    return sp.expand(second - first)
+    change = sp.expand(second - first)
+    return None if change.is_nonzero else change
 
 
 def _link_forms(link: Link, eta: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
