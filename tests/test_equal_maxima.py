@@ -53,3 +53,18 @@ def test_a_ray_in_other_rows_changes_no_gap(last):
     with_cell = np.vstack([np.c_[LINE, np.zeros(5)], [1, 0, 1]])
     assert "local maximum" in alone
     assert said(with_cell, np.r_[y, -3], "gaussian", "log").endswith(alone)
+
+
+def test_equal_maxima_on_the_boundary():
+    x = np.array([0.5, -0.7, 0.2, -0.5, 0.7, -0.2])
+    text = said(np.c_[np.ones(6), x], [0, 0, 1] * 2, gn.negative_binomial(0.5), "identity")
+    assert "on the boundary" in text
+    assert "equally high" in text
+
+
+def test_equally_high_rays():
+    """The curve can fit either end exactly, and give up on every other row."""
+    text = said(LINE, [10, 0, 0, 0, 10], "gaussian", "log")
+    assert "No finite maximum" in text
+    assert "equally high" in text
+    assert "equally high" not in said(LINE, [10, 0, 0, 0, 9], "gaussian", "log")

@@ -30,7 +30,7 @@ def maximise_on_branches(model: Model) -> tuple[Model, Maximum]:
     for branch in model.formulas.branches:
         side = model if branch is model.branch else replace(model, branch=branch)
         if any(model.deviances(best.eta).sum() <= _least_deviance(side) for _, best in found):
-            continue  # too many responses lie on the other side of the pole
+            continue  # even a perfect fit on this branch could not beat what has been found
         try:
             with counting_steps(side.X):
                 found.append((side, maximise(side)))
@@ -117,9 +117,11 @@ def _best(ends: list[Climb]) -> Maximum:
     rivals = list(best.rivals)
     for end in others:
         gap = best.loglik - end.point.loglik
-        is_lower = gap > tie(end.point)
-        if (is_lower or dips_between(highest.point, end.point)) and checked(end):
-            rivals.append(gap if is_lower else 0.0)
+        if gap > tie(end.point):
+            if checked(end):
+                rivals.append(gap)
+        elif dips_between(highest.point, end.point):
+            rivals.append(0.0)  # it is as high as the best, even if its climb is unfinished
     return replace(best, rivals=tuple(sorted(rivals))) if rivals else best
 
 
