@@ -299,3 +299,10 @@ def test_complete_separation_leaves_no_estimate_of_the_dispersion():
         fit = gn.GLM([[1, 0], [1, 1], [1, 2], [1, 3]], [0, 0, 1, 1], "quasibinomial").fit()
     assert np.isnan(fit.dispersion)
     assert np.isnan(fit.confint()).all()
+
+
+@pytest.mark.parametrize("column", [True, 1.0, -1, 2])
+def test_a_profile_refuses_what_is_no_position(column):
+    fit = gn.GLM([[1, 0], [1, 1], [1, 2]], [1, 3, 4], "poisson").fit()
+    with pytest.raises(ValueError, match="not the name or position"):
+        fit.profile(column, [0])

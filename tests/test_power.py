@@ -128,3 +128,8 @@ def test_family_units_offset_and_idle_rows_do_not_matter(capsys):
 def test_bad_input(model, message):
     with pytest.raises(ValueError, match=message):
         power(*model)
+
+
+def test_a_model_that_has_not_been_fitted_is_refused():
+    with pytest.raises(ValueError, match="takes a fit"):
+        gn.variance_power(gn.GLM([1, 2, 3], [1, 3, 4]))

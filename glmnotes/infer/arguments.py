@@ -1,6 +1,7 @@
 """Read what is passed to a fit's methods: new rows, cluster labels and contrasts."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,7 +46,8 @@ def column_position(model: "GLM", column: Any, aliased: Array) -> int:
     """The position of a fitted coefficient, given its name or its position."""
     if model.names and column in model.names:
         column = model.names.index(column)
-    if column not in range(len(aliased)) or aliased[column]:
+    is_position = isinstance(column, Integral) and not isinstance(column, bool)
+    if not (is_position and int(column) in range(len(aliased))) or aliased[int(column)]:
         raise ValueError(f"{column!r} is not the name or position of a fitted coefficient.")
     return int(column)
 

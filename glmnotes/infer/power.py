@@ -68,6 +68,8 @@ def variance_power(fit: Fit) -> Power:
     >>> gn.variance_power(gn.GLM([10] * 100 + [100] * 100, y).fit())
     Variance power 2; 95% interval (1.92, 2.08).
     """
+    if not isinstance(fit, Fit):
+        raise ValueError("variance_power takes a fit from GLM.fit, such as model.fit().")
     estimate, residuals = estimate_power(fit)
     z = scipy.special.ndtri(0.975)
     lower = first_root(lambda power: residuals.trend(power) - z, estimate, residuals.steps)
@@ -90,13 +92,26 @@ class Residuals:
         return np.asarray(STEPS / self.log_mean.std())
 
     def terms(self, power: float) -> tuple[Array, Array]:
-        """Each row's centred log mean and its excess, both over the excess's standard deviation."""
+        """The covariate and response of a weighted regression of squared residuals on log mu.
+
+        With r = (y - mu) / mu and v = Var(r) at this power, a row's *excess* is
+
+            r**2 / v - df - power * r.
+
+        The first term, a squared standardised residual, has mean df at the right power. If the
+        fitted log mu is too high by e, that term falls on average by power * e, and the last term
+        rises by as much. So small errors in the means cancel.
+
+        In a Tweedie family r has skewness power * sqrt(v) and excess kurtosis
+        power * (2 power - 1) * v, which give the excess a variance of 2 + power * (power - 1) * v.
+        Returns the centred log mean and the excess, each over the root of that variance.
+        """
         precision = self.weights * np.exp((2 - power) * self.log_mean)
         dispersion = precision @ self.relative**2 / self.df.sum()
         relative_variance = dispersion / precision  # Var(y) / mu**2
-        # The excess has mean zero. Its last term cancels the effect of small errors in the means.
         excess = self.relative**2 / relative_variance - self.df - power * self.relative
-        excess_variance = 2 + abs(power * (power - 1)) * relative_variance  # in a Tweedie family
+        # No Tweedie family has a power between 0 and 1. There `abs` keeps the variance positive.
+        excess_variance = 2 + abs(power * (power - 1)) * relative_variance
         centred = self.log_mean - np.average(self.log_mean, weights=self.df / excess_variance)
         spread = np.sqrt(excess_variance)
         return centred / spread, excess / spread
@@ -104,12 +119,18 @@ class Residuals:
     def trend(self, power: float) -> float:
         """The trend of the excess in log mu, over its standard error. It falls with the power."""
         log_mean, excess = self.terms(power)
-        pooled_variance = (excess @ excess) / (self.df @ self.df)  # so no family need be assumed
+        # Koenker's studentising: the variance of the excess is estimated, so the Tweedie formula
+        # only sets the weights. Fitting shrinks a squared residual by df, and its variance by df².
+        pooled_variance = (excess @ excess) / (self.df @ self.df)
         return float(log_mean @ excess / np.sqrt(pooled_variance * (log_mean**2 @ self.df)))
 
 
 def estimate_power(fit: Fit) -> tuple[float, Residuals]:
-    """The power that leaves no trend in the residuals of its own fit, and those residuals."""
+    """The power that leaves no trend in the residuals of its own fit, and those residuals.
+
+    A first guess holds the means fixed. The final search refits them at each power that it tries,
+    or at the nearest *working power* at which the quasi-likelihood has a maximum.
+    """
     # One wild response can ruin a least squares fit, so start from the quasi-Poisson fit if there
     # is one. Its point leaves out any cell of zeros, which says nothing about the power.
     start = fit.maximum.point
