@@ -15,7 +15,7 @@ from ..model.design import Dense, Design
 from ..model.factors import Factored
 from ..search.maximum import Maximum
 
-# A row whose leverage is this near to 1 is fitted exactly, and its residual is rounding error.
+# A row whose leverage is above this is fitted exactly, and its residual is rounding error.
 EXACTLY_FITTED = 1 - 1e-10
 # Two estimates whose correlation is below this are correlated only by rounding error.
 UNCORRELATED = 1e-6
@@ -79,26 +79,29 @@ class Covariance:
 
     def errors_of_coefficients(self) -> Array:
         """The same for each coefficient, with no product of large matrices if it needs none."""
-        if self._columns is None or len(self.exact_rows) or self.unclustered is not None:
+        if self._used_columns is None or len(self.exact_rows) or self.unclustered is not None:
             return self.errors(Dense(np.eye(len(self.basis))))
+        # The basis holds only zeros and ones, so it just puts each variance in its place.
         return np.asarray(np.sqrt(self.basis @ abs(self.matrix.diagonal())))
 
     @cached_property
-    def _columns(self) -> Array | None:
-        """The columns of X that the search used, if it used them as they are."""
+    def _used_columns(self) -> Array | None:
+        """The positions of the columns of X that `basis` selects; None if it mixes or scales."""
         is_one = self.basis == 1
         if is_one.any(axis=0).all() and np.count_nonzero(self.basis) == self.basis.shape[1]:
             return np.asarray(np.nonzero(is_one.T)[1])
         return None
 
     def _variances(self, combinations: Design, matrix: Array) -> Array:
-        if self._columns is None:
+        """The variance of each entry of combinations @ beta, if `matrix` is the covariance."""
+        if self._used_columns is None:
             blocks = combinations.in_blocks(
                 lambda block, _: Dense(block @ self.basis).quadratic_forms(matrix)
             )
             return np.concatenate(blocks)
+        # Zeros for the dropped columns let the design be used as it is stored.
         padded = np.zeros((len(self.basis),) * 2)
-        padded[np.ix_(self._columns, self._columns)] = matrix
+        padded[np.ix_(self._used_columns, self._used_columns)] = matrix
         return combinations.quadratic_forms(padded)
 
     def _unmeasured(self, combinations: Design) -> Array:

@@ -128,7 +128,8 @@ class _HeldPenalised:
         covariances = best.inverse @ combination
         variance = combination @ covariances
         self.se = self.unit = float(np.sqrt(variance))
-        # The plane slides along the quadratic approximation's own path, so its tangent is zero.
+        # The coefficients with one value held form a plane. Its origin is put where the quadratic
+        # approximation has its maximum, so the predicted free coordinates are zero at every value.
         self.along = covariances / variance
         _, self.directions = holding(combination, aliased=np.zeros(len(combination), dtype=bool))
         self.tangent = np.zeros(self.directions.shape[1])
@@ -141,7 +142,8 @@ class _HeldPenalised:
 
     def search(self, value: float) -> Refit:
         plane = self._plane_at(value)
-        peak = local_peak(plane.point(self.tangent)) or local_peak(self._guess(plane))
+        origin = plane.point(np.zeros_like(self.tangent))
+        peak = local_peak(origin) or local_peak(self._guess(plane))
         if peak is None:
             return self._refit(value, None)
         return self._refit(value, highest_peak(peak, others=[self._guess(plane)]))

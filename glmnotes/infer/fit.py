@@ -136,7 +136,10 @@ class Fit(Shown):
         return np.where(self._lost_to_aliasing(combinations), np.nan, values)
 
     def _lost_to_aliasing(self, combinations: Array) -> Array:
-        """Which combinations need a dropped coefficient, and are changed by the aliasing?"""
+        """Which combinations involve a dropped coefficient, and are not estimable?
+
+        Those of the kept coefficients alone are reported as for the model without the others.
+        """
         needs_dropped = combinations[:, self._aliased].any(axis=1)
         return needs_dropped & moves(Dense(combinations), self.maximum.null)
 

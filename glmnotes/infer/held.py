@@ -20,7 +20,11 @@ from .span import Span
 
 
 def holding(combination: Array, aliased: Array) -> tuple[Array, Array]:
-    """Write the coefficients as value * along + others @ free, where combination @ beta = value."""
+    """Solve combination @ beta = value for one coefficient, that with the largest share.
+
+    Returns `along` and `others`, such that every solution is value * along + others @ free. Here
+    `free` holds the remaining coefficients, less the aliased ones, which stay at zero.
+    """
     combination = np.where(aliased, 0, combination)
     identity, pivot = np.eye(len(combination)), int(abs(combination).argmax())
     along = identity[pivot] / combination[pivot]
@@ -56,6 +60,8 @@ class HeldLikelihood:
         self.unit = float(model.typical_eta / abs(self.column).max())
         self.can_level_off = not model.formulas.concave
 
+        # By the quadratic approximation, holding the value one unit higher moves beta by its
+        # regression on the value, covariances / variance. Where that is NaN, assume no movement.
         inverse = inverse_information(maximum, "observed")
         covariances = maximum.basis @ (inverse @ (combination @ maximum.basis))
         variance = combination @ covariances if np.isfinite(estimate) else np.nan
@@ -68,6 +74,7 @@ class HeldLikelihood:
 
     def climb(self, value: float, start: Array | None) -> Refit:
         model = self._model_at(value)
+        # `maximise` makes one climb if it is given a start, and a whole search if it is not.
         return self._refit(value, model, Guess(model).beta if start is None else start)
 
     def search(self, value: float) -> Refit | None:
@@ -82,7 +89,7 @@ class HeldLikelihood:
         try:
             maximum = maximise(model, start)
         except NoMaximum as error:
-            return Refit(value, error.deviance, None)
+            return Refit(value, error.deviance, None)  # infinite or NaN, and so is the rise
         excess = max(self.misfit(model, maximum) - self.least_misfit, 0)
         return Refit(value, float(np.divide(excess, self.dispersion)), maximum.trace.beta)
 

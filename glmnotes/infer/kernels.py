@@ -47,13 +47,14 @@ class Groups:
     def distance_to_nearest(self, k: int) -> Array:
         """How far each centre is from the kth nearest row, counting its own."""
         x, k = self.x, min(k, len(self.x))
-        # The k nearest rows are consecutive. The run moves on when the row after it is nearer.
+        # The k nearest rows are consecutive. The run from row i gives way to that from i + 1 once
+        # the centre passes the midpoint of x[i] and x[i + k], so count the midpoints passed.
         first = np.searchsorted((x[: len(x) - k] + x[k:]) / 2, self.centre)
         return np.asarray(np.maximum(self.centre - x[first], x[first + k - 1] - self.centre))
 
 
 def grouped(x: Array) -> Groups:
-    """Group sorted values."""
+    """Group sorted values. A group runs from one of `starts` up to the next."""
     starts = distinct = np.unique(x)
     span = float(np.ptp(np.quantile(distinct, [0.05, 0.95], method="nearest")))
     if len(distinct) > MOST_GROUPS:

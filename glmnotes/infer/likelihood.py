@@ -38,10 +38,11 @@ def null_deviance(model: Model) -> float:
     """The deviance of the intercept and offset, refitted; with no intercept, of the offset."""
     first_row = model.X.dense(slice(1))[0]
     is_constant = (model.X.counts_unlike(first_row) == 0) & (first_row != 0)
-    columns = 1 if is_constant.any() else 0
-    if columns and not model.offset.any() and model.central_mean == _average_response(model):
+    has_intercept = is_constant.any()
+    average_is_valid = model.central_mean == _average_response(model)
+    if has_intercept and average_is_valid and not model.offset.any():  # no fit is needed
         return float(model.deviances(np.full(len(model.y), model.central_eta)).sum())
-    null = replace(model, X=Dense(np.ones((len(model.y), columns))))
+    null = replace(model, X=Dense(np.ones((len(model.y), 1 if has_intercept else 0))))
     try:
         return float(null.deviances(maximise(null).eta).sum())
     except NoMaximum as error:
@@ -71,6 +72,7 @@ def full_loglik(model: Model, eta: Array, deviance: float) -> float | None:
     formulas, family = model.formulas, model.formulas.family
     if family.log_peak is None:
         return None
+    # Each row's log-density at mu = y and dispersion 1, and what must be whole for it to exist.
     peaks, counts = formulas.log_peak(model.y, model.weights, 1)
     # If every trial succeeds, the binomial coefficient is 1 for any weight, whole or not.
     if not (whole(counts) | (model.y == 1)).all():

@@ -31,7 +31,7 @@ IN_CONE = 1e-9
 # A plane found for one vector rules out others only by this margin, since a short residual has an
 # inexact direction.
 CLEAR_OF_CONE = 1e-6
-# Trying a proof on this many further vectors costs about as much as one more projection.
+# Trying a projection's result on this many further vectors costs about one more projection.
 LOOK_AHEAD = 500
 
 
@@ -44,7 +44,8 @@ class Separation:
     free
         Columns span the directions that move no finite row.
     whitening
-        Combines those columns so that the units of X do not matter.
+        Combines those columns so that the separated rows are uncorrelated and of equal size in
+        the new coordinates. The units of X then do not matter.
     generators
         The distinct separated rows in the whitened coordinates, signed to go to +inf, of length 1.
     ray
@@ -87,22 +88,25 @@ def _infinite_limits(combinations: Design, separation: Separation) -> Array:
     """Tell case 2 from case 3. If all the ways to infinity agree, any one ray gives the sign."""
     signs = np.where(combinations @ separation.ray < 0, -1.0, 1.0)
     vectors = combinations @ separation.free @ separation.whitening * signs[:, None]
-    # Equal vectors are tested once, and a separated row of the data needs no test.
+    # Equal vectors are tested once, and one that equals a generator needs no test. The generators
+    # are stacked on top, so such a vector first occurs among them.
     known = len(separation.generators)
     both = np.vstack([separation.generators, _of_length_one(vectors)])
     distinct, first, position = np.unique(both, return_index=True, return_inverse=True, axis=0)
-    sure = first < known
-    sure[~sure] = _in_cone(distinct[~sure], separation.generators)
-    return np.where(sure[position[known:]], signs * np.inf, np.nan)
+    inside = first < known
+    untested = ~inside
+    inside[untested] = _in_cone(distinct[untested], separation.generators)
+    return np.where(inside[position[known:]], signs * np.inf, np.nan)
 
 
 def _in_cone(vectors: Array, generators: Array) -> Array:
     """Which vectors are sums of the generators with no negative share?
 
-    Each projection on the cone gives a proof, which often settles the vectors that follow too.
+    Those sums form a cone. Projecting a vector on it gives either a separating plane or a few
+    generators that add up to the vector. Either one often settles the vectors that follow too.
     """
     inside, settled = np.zeros((2, len(vectors)), dtype=bool)
-    working = np.zeros(1, dtype=int)
+    working = np.array([0])  # the generators in use; any one will do to begin with
     for k in progress(range(len(vectors)), "Finding limits"):
         if settled[k]:
             continue
@@ -114,6 +118,7 @@ def _in_cone(vectors: Array, generators: Array) -> Array:
             settled[ahead] |= vectors[ahead] @ residual > CLEAR_OF_CONE * distance
             continue
         inside[k] = True
+        # Later vectors are inside too if the same generators give them with no negative share.
         used = generators[working[shares > 0]]
         rebuilt = np.maximum(vectors[ahead] @ np.linalg.pinv(used), 0) @ used
         inside[ahead] |= np.linalg.norm(rebuilt - vectors[ahead], axis=1) <= IN_CONE

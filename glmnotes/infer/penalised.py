@@ -35,7 +35,7 @@ HESSIAN_ROWS = 200
 MOST_STEPS = 200
 # If every linear predictor has a variance below this, the weights change little within the
 # likelihood's reach. The penalty is then nearly linear, and cannot make a second maximum.
-LOOSE = 0.25
+SMALL_ETA_VARIANCE = 0.25
 # A second maximum, where there is one, often lies towards the unpenalised estimate. Restarts are
 # made after this many unpenalised steps.
 RESTARTS_AFTER = (2, 4, 8)
@@ -151,9 +151,9 @@ def local_peak(start: PenalisedPoint | None) -> Peak | None:
 def highest_peak(first: Peak, others: Iterable[PenalisedPoint | None] = ()) -> Peak:
     """Restart from around one maximum, and from any other starts given, and keep the highest.
 
-    Where the data leave some linear predictor loose, the penalty can make a second maximum.
+    Where some linear predictor has a large variance, the penalty can make a second maximum.
     """
-    if first.point.q.max() < LOOSE:
+    if first.point.q.max() < SMALL_ETA_VARIANCE:
         return first
     best = first
     restarts = chain(_towards_unpenalised(first.point), _towards_remote_rows(first.point), others)
@@ -184,7 +184,9 @@ def _towards_unpenalised(peak: PenalisedPoint) -> Iterator[PenalisedPoint]:
 def _towards_remote_rows(peak: PenalisedPoint) -> Iterator[PenalisedPoint | None]:
     """The nearest points at which a remote row has a mean of one half.
 
-    Such a row has almost no weight at the peak. With a large weight it adds much to det I.
+    A row is remote if its linear predictor has a large variance. It has almost no weight at the
+    peak, and with a large weight it would add much to det I. A binomial weight is greatest near a
+    mean of one half. Distance is measured in standard errors, which makes the way there I⁻¹x.
     """
     model, directions = peak.plane.model, peak.plane.directions
     half = model.formulas.predictor(np.float64(1 / 2))

@@ -87,7 +87,7 @@ def mean_variance(
     family: Family, mean: Array, squares: Array, candidates: Sequence[Family | Formula]
 ) -> Figure:
     """Weighted squared residuals in bins of fitted mean, with variance functions scaled to them."""
-    can_vary = ~np.isin(mean, family.means)  # a response whose mean is on an edge cannot
+    can_vary = ~np.isin(mean, family.means)  # the variance is zero at an end of the range
     mean, squares = mean[can_vary], squares[can_vary]
     logarithmic = bool(family.means != UNIT and squares.any() and mean.min() > 0)
     functions = [_variance_function(candidate) for candidate in candidates]
@@ -101,6 +101,7 @@ def mean_variance(
     if y.any():
         grid = np.geomspace(x[0], x[-1], 100) if logarithmic else np.linspace(x[0], x[-1], 100)
         for k, V in enumerate(dict.fromkeys(functions)):
+            # Each bin estimates the dispersion under this V. The median resists a wild bin.
             ratios = np.bincount(bins, squares) / np.bincount(bins, _evaluated(V, mean))
             curve = np.median(ratios[y > 0]) * _evaluated(V, grid)
             style, colour = LINE_STYLES[k % len(LINE_STYLES)], ACCENT if k == 0 else MUTED

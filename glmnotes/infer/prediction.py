@@ -35,6 +35,5 @@ def means(model: Model, eta: Array) -> Array:
 def mean_intervals(model: Model, link_intervals: Array) -> Array:
     """Carry intervals from the link scale to the means, cut to the valid range."""
     first, second = (means(model, end) for end in link_intervals.clip(*model.branch.etas).T)
-    return np.column_stack(
-        [np.minimum(first, second), np.maximum(first, second)]
-    )  # a link may fall
+    # A decreasing link, such as the inverse, swaps the ends.
+    return np.column_stack([np.minimum(first, second), np.maximum(first, second)])

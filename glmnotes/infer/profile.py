@@ -21,7 +21,7 @@ from ..read.inputs import floats
 BRACKET_GROWTH, MOST_GROWTHS = 4, 16
 # A rise that changes by less than this share in one growth has reached its asymptote, as it does
 # when a group's mean has gone to zero under a log link. Further out, refits lose all their digits.
-LEVEL = 1e-5
+LEVELLED_OFF = 1e-5
 # The error allowed in an end, as a share of the Wald interval's reach.
 END_TOLERANCE = 1e-8
 # Stands for the root of an infinite rise, since the root finder needs finite values.
@@ -94,9 +94,10 @@ class Path:
         return self.known[value]
 
     def _predicted(self, value: float) -> Array | None:
-        """Where to start: on the chord from the first point with coefficients through the nearest.
+        """Predict the free coefficients at this value, as a start for the climb; None if unable.
 
-        With only the origin to go on, take its tangent. An infinite origin has none.
+        The prediction is linear, through two solved points: the earliest and the nearest. If those
+        are both the origin, it follows the tangent. No other point has a known tangent.
         """
         solved = {at: refit.free for at, refit in self.known.items() if refit.free is not None}
         if not solved:
@@ -145,6 +146,7 @@ class Profile:
         return self._end(-1, z), self._end(+1, z)
 
     def _end(self, side: int, z: float) -> float:
+        """The lower (side -1) or upper (+1) end of the interval; NaN if it cannot be found."""
         estimate, se = self.held.estimate.value, self.held.se
         if np.isnan(estimate):  # undetermined: the supremum is approached at every value
             return side * np.inf
@@ -153,6 +155,7 @@ class Profile:
         inside = estimate if np.isfinite(estimate) else self._accepted_value(z)
         if np.isnan(inside):
             return np.nan
+        # The first guess is the end of the Wald interval, if there is one.
         reach = side * (z * se if np.isfinite(se) else max(self.held.unit, abs(inside)))
         for _ in range(MOST_LOCAL_MAXIMA):
             end = _crossing(self._rise_on_paths, inside, reach, z, self.held.can_level_off)
@@ -195,13 +198,17 @@ def _crossing(
     from scipy.optimize.elementwise import bracket_root
 
     def excess(share: float) -> float:
+        """The root of the rise, less z, at this multiple of `reach`.
+
+        A failed refit counts as a huge rise, so that the search turns back from it.
+        """
         return float(np.fmin(np.sqrt(rise(inside + share * reach)), HUGE_ROOT) - z)
 
     def excess_until_level(share: float) -> float:
         """The same, but NaN, which ends the bracketing, once the profile has levelled off."""
         if can_level_off and share > 1 and excess(share) < 0:
             before, now = (rise(inside + s * reach) for s in (share / BRACKET_GROWTH, share))
-            if now > SAME_RISE and abs(now - before) < LEVEL * now:
+            if now > SAME_RISE and abs(now - before) < LEVELLED_OFF * now:
                 return np.nan
         return excess(share)
 
@@ -213,14 +220,17 @@ def _crossing(
         factor=BRACKET_GROWTH,
         maxiter=MOST_GROWTHS,
     )
-    if not found.success:
+    if not found.success:  # the rise levelled off, or was still low after the last growth
         return float(np.copysign(np.inf, reach))
     low, high = found.bracket
     # brentq leaves its function in a reference cycle. As an argument, the profile and its copy of
     # the design are freed at once.
-    share = scipy.optimize.brentq(_call, low, high, (excess,), END_TOLERANCE, END_TOLERANCE)
+    share = scipy.optimize.brentq(
+        _call, low, high, args=(excess,), xtol=END_TOLERANCE, rtol=END_TOLERANCE
+    )
     if abs(excess(share)) > JUMP:
-        # The rise jumps to infinity where the valid means stop, which is a true end.
+        # A jump to an infinite rise, where the valid means stop, is a true end. A jump to a failed
+        # refit is not. Step well past the root finder's error to see which this is.
         just_beyond = share + 10 * END_TOLERANCE * (1 + share)
         if np.isnan(rise(inside + just_beyond * reach)):
             return np.nan

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # Plain IRLS gets twenty times the steps that R allows it, and a tolerance near to R's own.
 IRLS_STEPS, IRLS_TOLERANCE = 500, 1e-10
-# It has found the same maximum if it ends this near, as a share of the log-likelihood's scale.
+# It has succeeded if it ends this near in height, as a share of the log-likelihood's scale. That is
+# looser than the search's own test of equal heights, since its tolerance is looser too.
 SAME_MAXIMUM = 1e-6
 # With more free directions than this, finding every coefficient's limit can take seconds, and the
 # list would be too long to read. A warning then names none, and they are found when asked for.

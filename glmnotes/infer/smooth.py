@@ -13,7 +13,7 @@ from .kernels import Groups, grouped, local_constant, local_line, smoothed
 
 METHODS = "ratios", "moments", "residuals", "differences"
 LEAST_ROWS = 10
-# Where x is sparse, the bandwidth grows until two of it reach at least this many rows. A line needs
+# Where x is sparse, the kernel widens until this many rows lie within two bandwidths. A line needs
 # a few to leave any residual. Fifteen squares fix a variance to about a third.
 ROWS_FOR_MEAN, ROWS_FOR_VARIANCE = 4, 15
 REPLICATED = 10  # so many rows at one x give a variance of their own, with no need to widen
@@ -22,6 +22,7 @@ PILOT_WIDTH = 4  # in bandwidths: wide enough to follow the trend and add no noi
 CORRECTIONS = 2  # the first pilot is too flat at the edges, like the average that it follows
 UNDERSMOOTHING = 0.6  # of the mean's chosen bandwidth, to keep its bias out of the squares
 EXTRA_PENALTY = 1.5  # times Akaike's, which too often chooses a rough variance curve
+
 MAIN_CANDIDATES, SMALL_CANDIDATES = 20, 4  # bandwidths to try; the criteria are flat near the best
 NORMAL_NOISE = 2  # the variance of a squared standard normal
 ROUGH_BANDWIDTH = 0.1  # of the span of x: enough to judge how heavy the tails are
@@ -247,6 +248,8 @@ def _best_variance_bandwidth(groups: Groups, y: Array, fit: MeanFit, linear: boo
     if rough is None:
         rough = variance_by_ratios(groups, fit, ROUGH_BANDWIDTH * groups.span, linear)
     ratios = fit.squares / rough[groups.group]
+    # Akaike's penalty is 2 for each parameter because a squared standard normal has variance 2.
+    # For heavier tails, the variance of the squared standardised residuals takes its place.
     noise = max(NORMAL_NOISE, ratios.var() / ratios.mean() ** 2)
     totals = groups.totals(fit.squares)
 

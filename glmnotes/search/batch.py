@@ -20,6 +20,8 @@ RIDGE = 1e-12
 BATCH_ENTRIES = 32_768
 #: A row's weight is its observed one, but at least this share of its expected one.
 LEAST_WEIGHT = 0.1
+#: A trial that does not gain is shortened by this factor: more than halved, since steps are few.
+BACKTRACK = 4
 
 
 def rough_climbs(
@@ -42,6 +44,7 @@ def rough_climbs(
 def _batch(
     model: Model, starts: Array, factors: Array, max_steps: int, tolerance: float
 ) -> tuple[Array, Array]:
+    """Take the climbs in step, one trial each at a time. `going` lists those not yet stopped."""
     weights = factors * model.weights
     betas = starts.copy()
     logliks = np.full(len(betas), -np.inf)
@@ -53,7 +56,7 @@ def _batch(
         trials = betas[going] + lengths[going, None] * directions[going]
         heights, scores, observed, expected = _terms(model, trials, weights[going])
         rose = heights > logliks[going]
-        lengths[going[~rose]] /= 4
+        lengths[going[~rose]] /= BACKTRACK
 
         moved = going[rose]
         betas[moved], logliks[moved] = trials[rose], heights[rose]
@@ -62,7 +65,7 @@ def _batch(
         positive = np.maximum(observed, LEAST_WEIGHT * expected)
         directions[moved], slopes = _directions(model.X, scores, positive)
         scales = abs(scores).sum(axis=1) ** 2 / abs(observed).sum(axis=1)  # as `Point.scale`
-        lengths[moved] = np.where(slopes > tolerance * scales, 1, 0)
+        lengths[moved] = np.where(slopes > tolerance * scales, 1, 0)  # 0 stops a climb
         going = going[lengths[going] > SHORT]
         if not len(going):
             break

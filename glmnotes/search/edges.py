@@ -129,7 +129,11 @@ def _nearest_feasible(d: Array, root: Array, limits: Constraints) -> Array:
 
 
 def _pinning_score(point: Point) -> Array:
-    """The score, with each infinite slope on an edge replaced by one that keeps its row there."""
+    """The score, with each infinite row score on an edge replaced by a large finite one.
+
+    The point's own score leaves such rows out. The stand-in points outward and outweighs all the
+    other rows together, so the step keeps its row *pinned* against the edge.
+    """
     scores = point.per_row("score")
     pinned = ~np.isfinite(scores)
     if not pinned.any():
@@ -196,6 +200,7 @@ def _score_sizes(point: Point) -> Array:
     """For each entry of the score, the size of its terms: the yardstick for calling it zero."""
     scores = abs(point.row_scores)
     sizes = np.sum(point.model.X.in_blocks(lambda block, rows: scores[rows] @ abs(block)), axis=0)
-    # Where the terms vanish too, use the change in the score over a negligible step.
+    # Where the terms vanish too, use the change in the score over a negligible step. If that is
+    # also zero, the last two terms of the sum keep the yardstick safe to divide by.
     over_a_step = abs(point.observed).sum(axis=0) * point.model.typical_eta * KKT_TOLERANCE
     return np.asarray(sizes + over_a_step + sizes.max() * KKT_TOLERANCE**2 + TINY)

@@ -1,4 +1,7 @@
-"""Diagnostics at a maximum that tell whether a likelihood that is not concave may have others."""
+"""Diagnostics at a maximum that tell whether a likelihood that is not concave may have others.
+
+They are rules of thumb, and decide only how hard to search. A model is *regular* if none is failed.
+"""
 
 from functools import cached_property
 
@@ -48,7 +51,7 @@ class Influence:
             return False
         # 2. J is unlike I, by a factor of 3/2; less where leverage could hide large residuals.
         root = point.expected_curvature.inverse_root()
-        ratios = np.linalg.eigvalsh(root.T @ point.observed @ root)
+        ratios = np.linalg.eigvalsh(root.T @ point.observed @ root)  # the eigenvalues of I⁻¹J
         allowed = 1 + (1 - self.leverage.max()) / 2
         if ratios[0] < 1 / allowed or ratios[-1] > allowed:
             return False

@@ -85,6 +85,7 @@ def _on_all_rows(model: Model, rough: Point) -> Climb | None:
     """Climb on all the rows from a maximum of the sample, unless it goes wild in the others."""
     tolerance = tolerance_for_many_rows(model, rough)
     start = Outline(model, rough.beta, rough, tolerance)
+    # Twice the gain that the quadratic promises, with the sample's curvature for that of all rows.
     promised = start.slope(rough.curvature.solve_regularised(start.score))
     if not (start.valid and abs(promised) < WILD * rough.scale):
         return None
@@ -112,7 +113,8 @@ def tolerance_for_many_rows(model: Model, rough: Point) -> float:
     tolerance = SQUARED_ERROR * p / n
     known = model.formulas.family.dispersion
     if known and rough.scale > 10 * n * known:
-        # The standard errors will come from a φ that is far below the scatter of the responses.
+        # The scale reflects the scatter of the responses, here over ten times the known φ that the
+        # standard errors will use. Cap its part in the stopping rule at 10 n φ.
         tolerance *= 10 * n * known / rough.scale
     return max(tolerance, TOLERANCE)
 
@@ -139,7 +141,8 @@ class Outline:
         return float(self.score @ direction)
 
     def moved(self, change: Array) -> "Outline | Point | None":
-        # A step multiplies the slope by the squared error of the sample's curvature.
+        # A step multiplies the slope by the squared relative error of the sample's curvature,
+        # about p / rows. If that should meet the tolerance, this step is likely to be the last.
         rows, p = self.rough.model.X.shape
         if self.slope(change) * p / rows < self.tolerance * self.scale:
             return valid_point(self.model, self.beta + change)

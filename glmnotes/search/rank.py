@@ -55,6 +55,7 @@ def plain_aliasing(X: Design, sample: Design | None = None) -> Array | None:
     gram = some.gram(np.ones(n))
     lengths = np.sqrt(gram.diagonal())
     empty = lengths == 0
+    # One product checks all the empty columns: irrational multiples of them will not cancel.
     if empty.any() and (X @ np.where(empty, np.sqrt(np.arange(2, p + 2)), 0)).any():
         return None  # the squares of a tiny column have underflowed
     lengths[empty] = 1
@@ -64,6 +65,8 @@ def plain_aliasing(X: Design, sample: Design | None = None) -> Array | None:
     curvature = Curvature(gram[np.ix_(kept, kept)])
     if not curvature.safely_positive:
         return None
+    # Regress each dropped column on the kept ones, and then again on just the earlier ones that
+    # play a part, so that the other shares are exactly zero. Each `relation` is a view of `null`.
     null = np.eye(p)[:, ~kept]
     for relation, j in zip(null.T, np.flatnonzero(~kept), strict=True):
         used = np.flatnonzero(kept)[abs(curvature.solve(gram[kept, j])) > GRAM_ROUNDING]
@@ -121,7 +124,8 @@ def independent_basis(X: Design, weights: Array | None = None) -> tuple[Array, A
             basis[:, rank] = relation / distance
             rank += 1
             continue
-        # If the relation holds as well without some column, it owes that one to rounding.
+        # Column j is aliased. A share in its relation that is within the error of its computation
+        # should be exactly zero, so solve for the relation again without those columns.
         used = (abs(relation) > noise * np.linalg.norm(basis, axis=1)) & (np.arange(p) < j)
         if used.sum() < rank:
             relation[:j] = 0

@@ -149,7 +149,7 @@ def faded_ray(model: Model, point: Point) -> Ray | None:
     Under a log link, say, least squares can give up on a row by sending its mean to zero.
     The point may be in other coordinates than the model's.
     """
-    signs = np.sign(point.eta - model.central_eta)
+    signs = np.sign(point.eta - model.central_eta)  # the way that each row has been going
     low, high = model.branch.etas
     at_infinity = model.weighted(signs * np.inf, "loglik")[0]
     can_leave = np.isinf(np.where(signs > 0, high, low)) & np.isfinite(at_infinity)
@@ -206,7 +206,7 @@ def _find(X: Design, signs: Array) -> Ray | None:
     exact = free if np.array_equal(runs, signs) else null_space(X.rows(runs == 0))
     if not exact.size:
         return None
-    spans = np.linalg.lstsq(Z, candidates @ exact)[0]
+    spans = np.linalg.lstsq(Z, candidates @ exact)[0]  # those directions, in the coordinates of v
     lengths = np.linalg.norm(spans, axis=0)
     shares = np.linalg.lstsq(spans / lengths, _widest(A, moving, v))[0]
     shares[abs(shares) <= SLACK] = 0

@@ -18,7 +18,8 @@ from .batch import rough_climbs
 from .influence import Influence
 from .rays import rising_ray
 
-#: The restarts of a round, times the cost of a step, n (p + 10). A round takes some 10 ms.
+#: A round is a batch of restarts. Their number, within the limits below, is this over the cost of
+#: a step, n (p + 10), so that a round takes some 10 ms.
 EFFORT = 150_000
 FEWEST_RESTARTS, MOST_RESTARTS = 8, 256
 #: The search ends after so many rounds with no higher maximum, or half as many if it sees no rival.
@@ -30,6 +31,8 @@ BEST_FEW = 4
 #: The greatest standard deviation of each part of a restart's log weights. Rivals are found most
 #: often under weights so uneven that a handful of rows decide the fit.
 SPREAD = 8
+#: The factor for the weight of a row that a restart all but leaves out.
+LEFT_OUT = np.exp(-2 * SPREAD)
 #: A restart's steps under the changed weights and under the true ones, and their tolerance.
 STEPS_AWAY, STEPS_BACK, ROUGH_TOLERANCE = 20, 40, 1e-7
 #: A rough climb stops short of its maximum by about its tolerance, or more if it was slow. This
@@ -57,23 +60,24 @@ def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
     if first.trace.converged and influence.regular():
         # A group of outliers escapes the diagnostics, so try once without the remoter half.
         remote = influence.leverage > np.median(influence.leverage)
-        ends, visits = _round(ends, start, np.exp(-2 * SPREAD * remote[None]), tolerance)
+        factors = np.where(remote, LEFT_OUT, 1.0)[None]
+        ends, visits = _round(ends, start, factors, tolerance)
         if len(ends) == 1:
             return _with_equal_maximum(ends, visits, tolerance)
 
     random = np.random.default_rng(0)
     restarts = int(np.clip(EFFORT / (n * (p + 10)), FEWEST_RESTARTS, MOST_RESTARTS))
-    rounds_here = 0
+    rounds_without_gain = 0
     for _ in range(MOST_ROUNDS):
         if influence.point is not ends[0].point:  # a higher maximum has turned up
             influence = Influence(ends[0].point)
-            rounds_here = 0
-        if rounds_here == (PATIENCE if len(ends) > 1 else PATIENCE // 2):
+            rounds_without_gain = 0
+        if rounds_without_gain == (PATIENCE if len(ends) > 1 else PATIENCE // 2):
             break
         factors = _random_factors(influence, restarts, random)
         ends, new_visits = _round(ends, start, factors, tolerance)
         visits += new_visits
-        rounds_here += 1
+        rounds_without_gain += 1
     return _with_equal_maximum(ends, visits, tolerance)
 
 
@@ -123,12 +127,13 @@ def _round(
     model = start.model
     # The first start is an origin too, since a rough climb may be unable to leave an edge.
     origins = [end.point.beta for end in ends[:BEST_FEW]] + [start.beta]
-    betas = np.resize(origins, (len(factors), len(start.beta)))
+    betas = np.resize(origins, (len(factors), len(start.beta)))  # the origins, in rotation
     betas, _ = rough_climbs(model, betas, factors, STEPS_AWAY, ROUGH_TOLERANCE)
     betas, heights = rough_climbs(model, betas, np.ones_like(factors), STEPS_BACK, ROUGH_TOLERANCE)
     visits = list(zip(betas, heights, strict=True))
 
     shortfall = ROUGH_SHORTFALL * ends[0].point.scale
+    # A restart is explained if it ended at, or just short of, the height of a known end.
     unexplained = np.isfinite(heights)
     for known, _ in ends:
         unexplained &= (heights < known.loglik - shortfall) | (heights > known.loglik + tie(known))
@@ -153,9 +158,11 @@ def _random_factors(influence: Influence, count: int, random: np.random.Generato
     n, p = model.X.shape
 
     def amounts() -> Array:
+        """How strongly, and with which sign, each restart applies one part."""
         return SPREAD * random.uniform(-1, 1, (count, 1))
 
     # 1. Favour one side of the design, so that rows which lie together are favoured together.
+    #    The rows are ranked along a random direction, drawn so that units do not matter.
     directions = Curvature(model.X.gram(model.weights)).inverse_root() @ random.normal(
         size=(p, count)
     )

@@ -38,14 +38,16 @@ class Guess:
         return self.curvature.solve_regularised(self.model.X.T @ self._Wz)
 
     def start(self) -> Point:
-        """The guess if it is valid and no worse than a constant mean, or else a point between."""
+        """The guess if it is valid and not far out, or else a point nearer a constant mean."""
         model, beta = self.model, self.beta
+        # The coefficients that come nearest, by weighted least squares, to a constant mean.
         level = self._weights * (model.central_eta - model.offset)
         constant = self.curvature.solve_regularised(model.X.T @ level)
 
         guess = valid_point(model, beta) if model.formulas.concave else None
         if guess and not guess.on_edge:
-            # A gentle slope back towards the constant shows that the guess is not far out.
+            # By concavity, going back to the constant gains at most the slope that way. Accept the
+            # guess, with no further pass, if that is less than the squared distance between them.
             back = constant - beta
             if guess.slope(back) < back @ self.curvature.matrix @ back:
                 return guess
@@ -89,9 +91,12 @@ def _interior_point(model: Model) -> Point | None:
     for edge in model.edges:
         can_rest[0 if edge.inward > 0 else 1] = edge.can_rest
 
-    margin = np.eye(p + 1)[-1]  # it is one more variable
+    # The variables are β, scaled so that no units matter, and then the margin, to be maximised.
+    # Each constraint reads: normal @ β - margin >= least, or the same without the margin.
+    margin = np.eye(p + 1)[-1]
     bounds = [(-FARTHEST, FARTHEST)] * p + [(0, 1)]
-    for needs_margin in (np.ones(2 * n), 1.0 - can_rest.ravel()):
+    every_row, rows_that_cannot_rest = np.ones(2 * n), 1.0 - can_rest.ravel()
+    for needs_margin in (every_row, rows_that_cannot_rest):
         for reach in model.typical_eta * np.array(REACHES):
             low, high = np.clip(
                 model.branch.etas, model.central_eta - reach, model.central_eta + reach

@@ -29,7 +29,11 @@ ESCAPE_LENGTHS = 10
 
 
 def settle(end: Climb) -> Maximum | Ray:
-    """Check the end of a climb. If it is no maximum, look for a ray, or else climb further."""
+    """Check the end of a climb. If it is no maximum, look for a ray, or else climb further.
+
+    Nearly every fit passes the first check. The loop is for the rest: weights of very different
+    sizes, a saddle, a slow approach to an edge, or a ray on which some rows lose.
+    """
     if _trustworthy(end) and (maximum := checked(end)):
         return maximum
     if ray := rising_ray(end.point):
@@ -99,7 +103,8 @@ def _at_rest(point: Point, step: Array) -> bool:
     """Would the next step leave every η in place? On a ray the slope dies, but not the step."""
     model = point.model
     negligible = AT_REST * model.typical_eta
-    # The slope is Σ W (step in η)², so it bounds each row's step, and saves a pass over X.
+    # The slope is Σ W (step in η)², so no row's squared step exceeds it over the least W. If that
+    # bound is negligible, it saves a pass over X.
     if point.concave and not model.edges:
         least_weight = point.expected_weights.min(initial=np.inf)
         if point.slope(step) < negligible**2 * least_weight:
@@ -131,12 +136,15 @@ def _preconditioned(model: Model, point: Point, basis: Array) -> tuple[Point, Ar
 
 
 def _dislodged(point: Point) -> Point:
-    """A point no lower than one where a climb has stalled, and far enough off to climb again."""
+    """A point no lower than one where a climb has stalled, and far enough off to climb again.
+
+    If no trial qualifies, it is the same point.
+    """
     directions, curvature = reduced_curvature(point)
     if curvature.positive:  # the steps are creeping, so go the whole way at once
         trials = [_long_step(point, safeguarded(point))]
     else:  # a saddle or a ridge, so go either way along the least curved direction
-        least_curved = directions @ curvature.inverse_root()[:, 0]
+        least_curved = directions @ curvature.inverse_root()[:, 0]  # of the least eigenvalue
         steps = [_long_step(point, way * least_curved) for way in (1, -1)]
         trials = [step / 2**halvings for step in steps for halvings in range(ESCAPE_LENGTHS)]
     for step in trials:
