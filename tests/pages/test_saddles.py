@@ -59,7 +59,8 @@ def test_the_climb_ends_on_the_saddle_where_r_does():
 
 
 def test_the_fitter_finds_a_peak():
-    fit = MODEL.fit()
+    with pytest.warns(gn.FitWarning, match="equally high"):
+        fit = MODEL.fit()
     assert abs(fit.coef) == pytest.approx(PEAK)
     assert fit.deviance == pytest.approx(9**2 + 3 * 2**2 + 1)
 
