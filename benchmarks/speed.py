@@ -1,11 +1,13 @@
 """Time glmnotes beside its peers in one run, and check that the answers agree.
 
 Usage: python benchmarks/speed.py [--cpu] [SECTION ...]
-The sections are large, unfriendly, dummies, frames, small, other, memory, startup and scale.
+The sections are large, unfriendly, dummies, frames, small, other, memory, startup, scale and waits.
 Each ratio is the peer's time over ours, so above 1 glmnotes is faster. On a busy machine, --cpu
 compares processor time in place of elapsed time.
 """
 
+import os
+import platform
 import subprocess
 import sys
 import time
@@ -13,6 +15,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -20,6 +23,7 @@ from typing import Any
 import numpy as np
 import programs
 from scipy import special
+from threadpoolctl import threadpool_info
 
 CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
 MAIN = [("binomial", "logit"), ("poisson", "log"), ("gamma", "log")]
@@ -360,22 +364,76 @@ def scale() -> Iterator[str]:
     yield f"fit and leverage, 2,000 x 600 ({said}): {seconds:.3g} s"
 
 
+def waits() -> Iterator[str]:
+    """The slowest calls that we know of. Each is run once, since SymPy remembers its results."""
+    import pandas as pd
+
+    import glmnotes as gn
+
+    def once(label: str, work: Callable[[], Any]) -> str:
+        start = CLOCK()
+        work()
+        return f"{label}: {CLOCK() - start:.2g} s"
+
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"g": np.arange(100) % 20, "x": rng.normal(size=100)})
+    data["y"] = rng.gamma(2, 1, 100)
+    fit = gn.GLM.from_formula("y ~ x + C(g)", data, "gaussian", "log").fit()
+    yield once("profile intervals, normal with the log link, 100 x 21", fit.confint)
+    yield once("a link with the power 0.2837", partial(gn.link, lambda mu: mu**0.2837))
+
+    n = 2500
+    X, y = np.c_[np.ones(n), np.arange(n) / 1000], rng.integers(2, size=n)
+    for link in [*MEANS, "inverse_squared"]:
+        beta = [{"log": -2, "inverse": 2, "inverse_squared": 2}.get(link, 0.1), 0.3]
+        model = gn.GLM(X, y, "binomial", link)
+        yield once(
+            f"exact J, binomial {link}, {n:,} distinct rows x 2",
+            lambda m=model, b=beta: m.exactly_at(b).observed,
+        )
+
+    n = 100_000
+    for formula, levels, decay, model in [
+        ("y ~ x * C(g)", 200, 1.5, LOGISTIC),
+        ("y ~ x + C(g)", 300, 2, ("gaussian", "log")),
+    ]:
+        shares = np.arange(1.0, levels + 1) ** -decay
+        g, x = rng.choice(levels, n, p=shares / shares.sum()), rng.normal(size=n)
+        eta = rng.normal(size=levels)[g] + x
+        y = rng.logistic(size=n) < 2 * eta if model == LOGISTIC else rng.normal(np.exp(eta / 2))
+        made = gn.GLM.from_formula(formula, {"y": y, "x": x, "g": g}, *model)
+        label = f"{' '.join(model)} {formula}, {n:,} rows, {levels} very unbalanced levels"
+        yield once(label, lambda made=made: made.fit().se)
+
+
+def setting() -> str:
+    """The machine and the versions."""
+    names = ["numpy", "statsmodels", "glum", "scikit-learn", "rustystats"]
+    versions = ", ".join(f"{name} {version(name)}" for name in names)
+    blas = {f"{pool.get('architecture')} x {pool['num_threads']}" for pool in threadpool_info()}
+    python = platform.python_version()
+    return f"{os.cpu_count()} cores, Python {python}, {versions}; thread pools {sorted(blas)}"
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    every = (large, unfriendly, dummies, frames, small, other, memory, startup, scale)
+    every = (large, unfriendly, dummies, frames, small, other, memory, startup, scale, waits)
     sections = {section.__name__: section for section in every}
     for program in [programs.glmnotes, *programs.PEERS]:  # so that no race times an import
         program(*simulate(100, 3, *LOGISTIC), *LOGISTIC)
     ratios: dict[str, list[float]] = {}
+    print(setting())
     for name in [word for word in sys.argv[1:] if word != "--cpu"] or sections:
         print(f"\n{name}")
+        start = time.perf_counter()
         for line in sections[name]():
             print(f"  {line}", flush=True)
             if isinstance(line, Result):
                 ratios.setdefault(name, []).append(line.ratio)
+        print(f"  ({name} took {time.perf_counter() - start:.0f} s)")
     if {"large", "unfriendly"} <= ratios.keys():
         ratios["large and unfriendly"] = ratios["large"] + ratios["unfriendly"]
     for name, found in ratios.items():
-        mean = f"geometric mean {geometric_mean(found):.1f}x"
-        print(f"\n{name}: {mean}, least {min(found):.1f}x, in {len(found)} cases", end="")
+        mean = f"geometric mean {geometric_mean(found):.2f}x"
+        print(f"\n{name}: {mean}, least {min(found):.2f}x, in {len(found)} cases", end="")
     print()

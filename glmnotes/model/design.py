@@ -18,6 +18,7 @@ Selection: TypeAlias = slice | Array
 RowWork: TypeAlias = Callable[[Array, slice], tuple[Array, float]]
 Result = TypeVar("Result")
 
+LONG_RESULT = 500  # entries. NumPy's `@` releases Python's lock only for a result with more
 SYMMETRIC_FROM = 500  # rows. With fewer, the square roots in `_gram` cost more than they save
 
 
@@ -208,12 +209,18 @@ class Columns(Design):
 def weighted_row_sum(block: Array, v: Array) -> Array:
     """Xᵀv for one block: the sum of its rows, each times its entry of v.
 
-    `v @ block` gives the same, but holds Python's lock. `np.dot` and `np.einsum` release it, and
-    so let other threads work on their blocks.
+    `v @ block` gives the same, but holds Python's lock, which stops the other threads. `np.dot`
+    releases it, but would copy a block that has gaps, as one from a data frame does. `@` releases
+    it for a long result, so such a block is multiplied as a stack of pieces.
     """
     if block.flags.c_contiguous or block.flags.f_contiguous:
         return np.dot(v, block)
-    return np.einsum("i,ij->j", v, block)  # np.dot would copy a block that has gaps
+    n, p = block.shape
+    count = 1 + LONG_RESULT // p
+    length = n // count
+    end = count * length
+    pieces = v[:end].reshape(count, 1, length) @ block[:end].reshape(count, length, p)
+    return pieces.sum(axis=(0, 1)) + v[end:] @ block[end:]
 
 
 def _gram(block: Array, w: Array) -> Array:

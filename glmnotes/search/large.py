@@ -43,6 +43,8 @@ SQUARED_ERROR = 1e-10
 WILD = 100
 #: BFGS gives way to the true curvature if a step fails to cut the slope by this factor,
 PROGRESS = 5
+#: or by this one if the columns are so few that XᵀWX costs only about one more pass,
+PROGRESS_IF_NARROW, FEW_COLUMNS = 100, 30
 #: and to Newton's method after this many steps.
 BFGS_STEPS = 12
 
@@ -165,7 +167,8 @@ class BFGS:
         if self._last is not None:
             beta, score, slope = self._last
             self._update(point.beta - beta, score - point.score)
-            slow = point.slope(self.inverse @ point.score) > slope / PROGRESS
+            factor = PROGRESS_IF_NARROW if len(beta) <= FEW_COLUMNS else PROGRESS
+            slow = point.slope(self.inverse @ point.score) > slope / factor
             if slow and (curvature := point.curvature).positive:
                 self.inverse = curvature.inverse()
         direction: Array = self.inverse @ point.score
