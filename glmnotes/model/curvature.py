@@ -109,7 +109,8 @@ class Curvature:
 def _cholesky_inverse_root(matrix: Array) -> Array | None:
     """R = L⁻ᵀ, where B = LLᵀ. None unless B is positive definite and well conditioned."""
     try:
-        root = _triangular_inverse(np.linalg.cholesky(matrix).T)
+        root = np.linalg.cholesky(matrix).T
+        _invert_triangular(root)
     except np.linalg.LinAlgError:
         return None
     # B⁻¹ = RRᵀ, so (B⁻¹)ⱼⱼ is the sum of the squares in row j of R. This is Σ Bⱼⱼ (B⁻¹)ⱼⱼ.
@@ -117,12 +118,13 @@ def _cholesky_inverse_root(matrix: Array) -> Array | None:
     return root if inflation < MOST_INFLATION else None
 
 
-def _triangular_inverse(upper: Array) -> Array:
-    """Invert by halves. NumPy has no routine for this, and a point should not need SciPy."""
+def _invert_triangular(upper: Array) -> None:
+    """Invert in place, by halves. NumPy has no routine for this, and a point needs no SciPy."""
     if len(upper) <= SMALL_ORDER:
-        return np.linalg.inv(upper)
+        upper[:] = np.linalg.inv(upper)
+        return
     half = len(upper) // 2
-    first = _triangular_inverse(upper[:half, :half])
-    last = _triangular_inverse(upper[half:, half:])
-    corner = -first @ upper[:half, half:] @ last
-    return np.block([[first, corner], [np.zeros_like(corner.T), last]])
+    first, corner, last = upper[:half, :half], upper[:half, half:], upper[half:, half:]
+    _invert_triangular(first)
+    _invert_triangular(last)
+    corner[:] = -first @ corner @ last

@@ -231,11 +231,9 @@ def _has_function(expression: sp.Expr) -> bool:
 
 
 def _unsimplified_product(number: sp.Expr, expression: sp.Expr) -> sp.Expr:
-    if number == 1:
-        return expression
-    if number == 0 or not _has_function(expression):
+    if number is sp.S.Zero or expression.is_Number:
         return number * expression
-    return sp.Mul(number, *sp.Mul.make_args(expression), evaluate=False)
+    return sp.Mul(number, expression, evaluate=False)
 
 
 def _product(X: sp.Matrix, weights: sp.Matrix, Z: sp.Matrix) -> sp.Matrix:
@@ -249,15 +247,16 @@ def _product(X: sp.Matrix, weights: sp.Matrix, Z: sp.Matrix) -> sp.Matrix:
         number, expression = weight.as_coeff_Mul(rational=True)
         scaled = [Fraction(number) * Fraction(entry) for entry in x]
         rows_with[expression].append((scaled, [Fraction(entry) for entry in z]))
-    times = _unsimplified_product if len(rows_with) * X.cols > MOST_SIMPLIFIED else sp.Mul
+    is_large = len(rows_with) * X.cols > MOST_SIMPLIFIED
+    times = _unsimplified_product if is_large else sp.Mul
 
     @cache
     def entry(j: int, k: int) -> sp.Expr:
-        terms = [
-            times(sp.Rational(sum(x[j] * z[k] for x, z in rows)), expression)
-            for expression, rows in rows_with.items()
-        ]
-        return tidy(sp.Add(*terms))
+        terms = []
+        for expression, rows in rows_with.items():
+            if total := sum(x[j] * z[k] for x, z in rows):
+                terms.append(times(sp.Rational(*total.as_integer_ratio()), expression))
+        return sp.Add(*terms, evaluate=False) if is_large else tidy(sp.Add(*terms))
 
     if Z is X:  # the product is symmetric
         return sp.Matrix(X.cols, X.cols, lambda j, k: entry(min(j, k), max(j, k)))

@@ -43,7 +43,7 @@ SQUARED_ERROR = 1e-10
 WILD = 100
 #: BFGS gives way to the true curvature if a step fails to cut the slope by this factor,
 PROGRESS = 5
-#: or by this one if the columns are so few that XᵀWX costs only about one more pass,
+#: or, the first time, by this one if the columns are so few that XᵀWX costs about one pass,
 PROGRESS_IF_NARROW, FEW_COLUMNS = 100, 30
 #: and to Newton's method after this many steps.
 BFGS_STEPS = 12
@@ -160,6 +160,7 @@ class BFGS:
 
     def __init__(self, inverse: Array) -> None:
         self.inverse = inverse
+        self._progress = PROGRESS_IF_NARROW if len(inverse) <= FEW_COLUMNS else PROGRESS
         self._last: tuple[Array, Array, float] | None = None  # β, U and the slope
 
     def __call__(self, point: Point) -> Array:
@@ -167,10 +168,10 @@ class BFGS:
         if self._last is not None:
             beta, score, slope = self._last
             self._update(point.beta - beta, score - point.score)
-            factor = PROGRESS_IF_NARROW if len(beta) <= FEW_COLUMNS else PROGRESS
-            slow = point.slope(self.inverse @ point.score) > slope / factor
+            slow = point.slope(self.inverse @ point.score) > slope / self._progress
             if slow and (curvature := point.curvature).positive:
                 self.inverse = curvature.inverse()
+                self._progress = PROGRESS
         direction: Array = self.inverse @ point.score
         self._last = point.beta, point.score, point.slope(direction)
         return direction

@@ -127,5 +127,9 @@ def _best(ends: list[Climb]) -> Maximum:
 
 def _limit(model: Model, ray: Ray, trace: Trace | None = None) -> Maximum:
     """The supremum along a ray. The rows that it leaves alone are fitted by themselves."""
-    rest = maximise(model.rows(ray.runs == 0))
+    others = model.rows(ray.runs == 0)
+    rest = None
+    if isinstance(others.X, Factored):  # the ray moves none of them, so some column is aliased
+        rest = _without_aliased(others, plain_aliasing(others.X))
+    rest = rest or maximise(others)
     return ray.limit(model, rest, trace or rest.trace)
