@@ -68,12 +68,8 @@ def test_a_slow_fit_shows_one_bar_and_erases_it(monkeypatch):
         def isatty(self):
             return True
 
-        def write(self, text):
-            time.sleep(0.11)  # so that the fit outlasts the bar's interval on any machine
-            return super().write(text)
-
     monkeypatch.setattr(sys, "stderr", stream := Terminal())
     monkeypatch.setattr(display, "PATIENCE", 0)
     gn.GLM([[1, k % 5] for k in range(30_000)], [k % 3 for k in range(30_000)], "poisson").fit()
-    assert "Fitting: 1it" in stream.getvalue()
+    assert stream.getvalue().count("Fitting: 0it") == 1
     assert not stream.getvalue().rstrip("\r").rpartition("\r")[2].strip()

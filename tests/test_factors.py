@@ -5,9 +5,11 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.linalg
 
 import glmnotes as gn
 from glmnotes.model.design import Dense
+from glmnotes.search.programs import checked_nnls
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -128,3 +130,16 @@ def test_a_slope_for_each_level_is_separated_just_where_the_responses_do_not_ove
         both = len(ones) and len(zeros)
         overlap = both and ones.min() < zeros.max() and zeros.min() < ones.max()
         assert (np.isfinite(fit.maximum.eta[g == level]) == bool(overlap)).all()
+
+
+def test_a_wrong_projection_from_scipy_is_noticed(monkeypatch):
+    # Its real failures are rare, and turn on rounding in problems of some hundreds of rows.
+    monkeypatch.setattr("scipy.optimize.nnls", lambda A, b, maxiter: (np.ones(A.shape[1]), 0.0))
+    rng = np.random.default_rng(0)
+    pairs = [rng.normal(size=(rng.integers(2, 7), 2)) + [1, 0] for _ in range(30)]
+    A = scipy.linalg.block_diag(*pairs) @ np.linalg.qr(rng.normal(size=(60, 60)))[0]
+    for _ in range(5):
+        target = A[rng.integers(len(A), size=2)].sum(axis=0)  # so it lies in the cone
+        shares = checked_nnls(A, target)
+        assert shares.min() >= 0
+        np.testing.assert_allclose(shares @ A, target, atol=1e-8)

@@ -16,13 +16,13 @@ agree on its limit. There are three cases.
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from ..define.symbols import Array
 from ..display import progress
 from ..model.design import Dense, Design
 from ..model.model import Model
 from ..search.maximum import Maximum
+from ..search.programs import checked_nnls
 from ..search.rank import aliased_columns, independent_basis, moves, null_space
 
 # A vector of length 1 that is this near to a cone lies in it. It allows for rounding error that a
@@ -133,11 +133,12 @@ def _project(vector: Array, generators: Array, working: Array) -> tuple[Array, A
     chapter 23). Few generators are extreme, so the set grows only by those that would help.
     """
     while True:
-        A = generators[working].T
-        shares, distance = scipy.optimize.nnls(A, vector, maxiter=100 * sum(A.shape))
+        shares = checked_nnls(generators[working], vector)
+        residual = vector - shares @ generators[working]
+        distance = np.linalg.norm(residual)
         if distance <= IN_CONE:
             return working, shares
-        gains = generators @ (vector - A @ shares) / distance
+        gains = generators @ residual / distance
         gains[working] = 0
         helpful = np.flatnonzero(gains > IN_CONE)
         if not len(helpful):

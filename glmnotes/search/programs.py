@@ -35,18 +35,33 @@ def optimum(gain: Array, A: Array, least: Array, bounds: list[Any]) -> Array | N
 
 def nonnegative_least_squares(A: Array, target: Array) -> Array:
     """The shares of the rows of A, none of them negative, whose sum comes nearest to the target."""
-    from scipy.optimize import nnls
-
     rounding = 4 * np.finfo(float).eps * np.linalg.norm(target) * np.linalg.norm(A, axis=1)
-    patience = 100 * sum(A.shape)  # tied rows make the method take far more steps than usual
 
     def solve(rows: Array) -> tuple[Array, Array]:
         shares = np.zeros(len(A))
-        shares[rows] = nnls(A[rows].T, target, maxiter=patience)[0]
+        shares[rows] = checked_nnls(A[rows], target)
         residual = target - shares[rows] @ A[rows]
         return shares, A @ residual - rounding  # a row that leans towards the residual would help
 
     return _by_adding_rows(solve, *A.shape)
+
+
+def checked_nnls(A: Array, target: Array) -> Array:
+    """`nonnegative_least_squares` with all the rows at once.
+
+    With dependent rows SciPy's `nnls` can stop at a wrong answer and not say so. So check that no
+    change in a share would help, and otherwise try a slower method too.
+    """
+    from scipy.optimize import lsq_linear, nnls
+
+    patience = 100 * sum(A.shape)  # tied rows make the method take far more steps than usual
+    shares: Array = nnls(A.T, target, maxiter=patience)[0]
+    slopes = A @ (target - shares @ A)
+    gains = np.where(shares > 0, abs(slopes), slopes)
+    if (gains <= SLACK * np.linalg.norm(target) * np.linalg.norm(A, axis=1)).all():
+        return shares
+    second = lsq_linear(A.T, target, (0, np.inf), "bvls", tol=SLACK / 1e4, max_iter=patience).x
+    return min(shares, np.maximum(second, 0), key=lambda s: np.linalg.norm(target - s @ A))
 
 
 def _by_adding_rows(solve: Callable[[Array], tuple[T, Array]], n: int, p: int) -> T:
