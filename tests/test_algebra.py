@@ -75,6 +75,9 @@ TRUE = [
     (partial(x, named("m", b(x))), over(1, prime(b, x))),
     (times(X.T, rows.variance(column(Y[i], i, n)), X), S(times(v[i], x_i, x_i.T))),
     (sp.log(sp.Product(w[i] * mu, (i, 1, n))), S(sp.log(w[i])) + n * sp.log(mu)),
+    (sp.Limit(mu**n, n, sp.oo), 0, {"where": {mu: (0, 1)}}),
+    (sp.Integral(1 / (1 - t), (t, 0, mu)), -sp.log(1 - mu), {"where": {mu: (0, 1)}}),
+    (expectation((y, x, t)).variance(y), 0, {"sign": ">="}),
     (E((y - mu) ** 2), mu),
     (poisson.variance(y**2), 4 * mu**3 + 6 * mu**2 + mu),
     (sp.Sum(i, (i, 1, n)), n * (n + 1) / 2),
@@ -178,6 +181,16 @@ BEYOND_SAMPLES = [
     (partial(named("g", b(x)), x), 0, {"given": {named("g", b(x)): 0}}),
     (sp.Limit(sp.sin(1 / x), x, 0), sp.Limit(sp.cos(1 / x), x, 0)),
     (sp.Limit(S(sp.sin(i**2)), n, sp.oo), 0),
+    (sp.Limit(S(Y[i]) / n, n, sp.oo), 0),
+    (sp.Limit(b(x) / x, x, sp.oo), 0),
+    (sp.Limit(x * b(1 / x), x, 0), 0),
+    (sp.Limit(x / (x + y), x, 0), 0),
+    (sp.Limit(x / (x + b(y)), x, 0), 0),
+    (sp.Limit(1 / (1 + mu * y**2), mu, sp.oo), 0),
+    (sp.Limit(sp.Piecewise((1, x > 0), (0, True)), x, 0), 0),
+    (sp.sqrt(x**2 + y**2), plus(abs(y), sp.O(x**2))),
+    (sp.Integral(1 / t**2, (t, x, y)), 1 / x - 1 / y),
+    (E(x * y), x * mu, {"given": {x: y}}),
     (1 / (x - x), 1 / (y - y)),
     (over((x + 1) ** 2 - x * (x + 2) - 1, (y + 1) ** 2 - y * (y + 2) - 1), 2),
     (over(x**2 - y**2, x - y), 0, {"given": {x: y}}),
@@ -240,7 +253,7 @@ def test_no_spoiled_step_passes():
     draw, tried, passed = random.Random(1), 0, []
     for left, right, *options in TRUE:
         right = sp.sympify(right)
-        if "sign" in dict(*options) or right.has(sp.Order):
+        if "sign" in dict(*options) or right.has(sp.Order) or right == 0:
             continue
         for _ in range(8):
             wrong, tried = spoiled(right, draw), tried + 1
@@ -279,7 +292,11 @@ def test_the_error_names_the_step_and_a_counterexample():
 
 @pytest.mark.parametrize(
     ("left", "right"),
-    [(sp.atan(mu) + sp.atan(1 / mu), sp.pi / 2), (sp.sqrt(0.5 * mu), sp.sqrt(mu / 2))],
+    [
+        (sp.atan(mu) + sp.atan(1 / mu), sp.pi / 2),
+        (sp.sqrt(0.5 * mu), sp.sqrt(mu / 2)),
+        (sp.Integral(2 * (x + 1), x), (x + 1) ** 2),
+    ],
 )
 def test_a_true_step_that_cannot_be_proved_is_not_called_false(left, right):
     with pytest.raises(UnprovedStep, match="could not be proved") as said:
@@ -313,6 +330,8 @@ def test_one_name_for_two_things_is_never_proved():
     twice, thrice = function("q", lambda u: 2 * u), function("q", lambda u: 3 * u)
     assert status(derive(twice(x + y), (twice(x) + twice(y), "linear"))) == "proved"
     assert status(derive(twice(3 * x), (thrice(2 * x), "by decree"))) == "not checked"
+    assert status(derive(named("e", 2) ** x, (2**x, "by decree"))) == "not checked"
+    assert status(derive(E(y) - expectation((y, 0, 1))(y), (mu, "by decree"))) == "not checked"
     assert status(derive(named(r"\hat V_i'(\mu)", x), (x, "a name"))) == "proved"
 
 
@@ -336,6 +355,12 @@ def test_equations_show_an_expression_beside_its_own_value():
 def test_two_moments_give_only_the_mean_of_a_quadratic(function):
     with pytest.raises(ValueError, match="Two moments"):
         derive(E(function), (0, "wishful"))
+
+
+@pytest.mark.parametrize("side", [sp.sqrt(A * A), sp.exp(A), A + 1])
+def test_what_has_no_meaning_for_every_matrix_is_refused(side):
+    with pytest.raises(ValueError, match="matrix"):
+        derive(side, (A, "wishful"))
 
 
 def test_a_reason_stays_text():

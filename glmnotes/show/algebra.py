@@ -12,12 +12,12 @@ from sympy.core.function import AppliedUndef
 from ..define.symbols import rational
 from ..typeset import Status, marked, tex
 from .notation import (
-    Written,
     column,
     diagonal,
     entry,
     expectation,
     function,
+    laws_in,
     matrix,
     named,
     over,
@@ -32,6 +32,8 @@ from .notation import (
 )
 from .prove.claims import SIGNS, FalseStep, Relation, Sign, UnprovedStep
 from .prove.decide import SHOWN_DIGITS, conformed, prove
+from .prove.matrices import is_matrix
+from .prove.moments import source
 from .prove.samples import counterexample, row_indices
 from .tokens import Tokens, is_name, tokens
 from .values import as_expression, meaning, value, visible
@@ -79,7 +81,8 @@ def derive(first: Any, *steps: Any, where: Ranges | None = None, wide: bool = Fa
     steps
         Each is (expression, reason), or an `assumed`. For an inequality, put one of "<", "<=", ">"
         and ">=" first. Hypotheses go last, and are printed after the reason: either a mapping from
-        left sides to right sides, or a list of (left, sign, right). A series ends in ``sympy.O``.
+        left sides to right sides, or a list of (left, sign, right). They hold at the point in
+        question, after any derivative is taken. A series ends in ``sympy.O``.
     where
         Open ranges for symbols, such as ``{mu: (0, 1)}``. They are printed under the chain.
     wide
@@ -125,7 +128,7 @@ def derive(first: Any, *steps: Any, where: Ranges | None = None, wide: bool = Fa
 def refute(left: Any, right: Any, where: Ranges | None = None) -> Maths:
     """Show by a counterexample that two expressions differ. It raises if none is found."""
     claim = Relation(as_expression(left), "=", as_expression(right))
-    given = list(map(_meant, _ranges(where)))
+    given = list(map(_meant, _ranges(where))) + _possible_moments(sp.Tuple(claim.left, claim.right))
     found = counterexample(conformed(_meant(claim)), given, _has_decimals(claim))
     if found is None:
         raise UnprovedStep(f"Found nowhere that {value(left)} differs from {value(right)}.")
@@ -205,16 +208,39 @@ def _read_step(previous: sp.Basic, step: Any) -> tuple[Relation, str, list[Relat
 
 
 def _prove_step(claim: Relation, given: Sequence[Relation]) -> None:
-    """Working out the two sides can hide a hypothesis, so failing that use it as it is written."""
-    hypotheses = list(map(_meant, given))
+    hypotheses, sides = list(map(_meant, given)), sp.Tuple(claim.left, claim.right)
+    random = [source(law[0]) for law in laws_in(sides)]
+    if any(sp.Tuple(r.left, r.right).has(*random) for r in hypotheses if r.sign == "="):
+        raise UnprovedStep("has a hypothesis on a random variable. Put it into the expectation.")
     try:
         prove(_meant(claim), hypotheses, _has_decimals(claim))
     except UnprovedStep:
+        # Working out the two sides can hide a hypothesis, so try it as it is written.
         equal = {relation.left: relation.right for relation in given if relation.sign == "="}
         if not equal:
             raise
         left, right = (_replaced(side, equal) for side in (claim.left, claim.right))
         prove(_meant(Relation(left, claim.sign, right)), hypotheses, _has_decimals(claim))
+    except FalseStep:
+        if any(len(integral.limits[0]) == 1 for integral in sides.atoms(sp.Integral)):
+            raise UnprovedStep("could not be proved. Give each integral its limits.") from None
+        if not (possible := _possible_moments(sides)):
+            raise
+        prove(_meant(claim), hypotheses + possible, _has_decimals(claim))
+
+
+def _possible_moments(sides: sp.Tuple) -> list[Relation]:
+    """What the moments of any distribution obey. A counterexample must obey it too."""
+    facts = []
+    for variable, mean, *central in (map(meaning, law) for law in laws_in(sides)):
+        if variable.is_nonnegative:
+            facts.append(Relation(mean, ">", sp.S.Zero))
+        if central and not is_matrix(variable):
+            facts.append(Relation(central[0], ">", sp.S.Zero))
+        if len(central) >= 3:  # Pearson's bound on the kurtosis
+            second, third, fourth = central[:3]
+            facts.append(Relation(fourth * second, ">=", third**2 + second**3))
+    return facts
 
 
 def _replaced(expression: sp.Basic, equal: Mapping[Any, Any]) -> sp.Basic:
@@ -227,6 +253,8 @@ def _replaced(expression: sp.Basic, equal: Mapping[Any, Any]) -> sp.Basic:
 
 
 def _ends(ends: tuple[Any, Any]) -> list[sp.Expr]:
+    if not isinstance(ends, tuple | list) or len(ends) != 2:
+        raise ValueError(f"Write a range as (low, high), not as {ends}.")
     return [end if end.is_infinite else rational(end) for end in map(as_expression, ends)]
 
 
@@ -274,13 +302,20 @@ def _status(shown: Iterable[sp.Basic]) -> Status:
     labels = {part for part in parts if isinstance(part, named)}
     if not all(label.is_name for label in labels):
         return "not checked"
-    meanings: dict[Tokens, Any] = {tokens(label.label): meaning(label) for label in labels}
+    meanings: dict[Tokens, Any] = {}
+    raised = (part.base for part in parts if part.is_Pow and not part.exp.is_number)
+    if any(isinstance(part, sp.exp) for part in parts) or labels & set(raised):
+        meanings["e",] = sp.E  # a reader takes e^x for the exponential
     lettered = sp.Symbol, sp.Indexed, sp.MatrixSymbol, AppliedUndef, sp.Derivative, sp.Subs
-    for part in parts:
-        if isinstance(part, (Written, *lettered)) and (key := tokens(tex(part))) in meanings:
+    named_things = [part for part in parts if part in labels or getattr(part, "is_closed", False)]
+    plain_things = [part for part in parts if isinstance(part, lettered) or part is sp.pi]
+    for part in named_things + plain_things:
+        key = tokens(tex(part))
+        if part in named_things:
+            meanings.setdefault(key, meaning(part))
+        if key in meanings and meaning(part) != meanings[key]:
             try:
-                if meaning(part) != meanings[key]:
-                    prove(Relation(meaning(part), "=", meanings[key]))
+                prove(Relation(meaning(part), "=", meanings[key]))
             except FalseStep:
                 return "not checked"
     return "proved"

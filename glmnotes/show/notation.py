@@ -1,6 +1,5 @@
 """Expressions that are typeset as the author wrote them, and still have a value to check."""
 
-import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
@@ -13,7 +12,7 @@ from .prove import matrices
 from .prove.matrices import is_general, is_matrix
 from .prove.moments import expected
 from .tokens import is_name, split, tokens
-from .values import Notation, meaning, substitute, value
+from .values import Notation, meaning, substitute, total, value
 
 _ARGUMENT = sp.Dummy("t", real=True)
 
@@ -84,7 +83,7 @@ class plus(Written):
         return printer.total(self.args)
 
     def stands_for(self, *terms: Any) -> Any:
-        return reduce(operator.add, terms)
+        return total(terms)
 
 
 class times(Written):
@@ -256,6 +255,11 @@ def expectation(*moments: tuple[Any, ...]) -> Expectation:
     mu**3 + 3*mu**2 + mu
     """
     return Expectation(moments)
+
+
+def laws_in(expression: sp.Basic) -> set[sp.Tuple]:
+    """The variables that an expression averages over, each with its moments."""
+    return {law for mean in expression.atoms(_Expected) for law in mean.args[1]}
 
 
 def matrix(name: str, rows: Any, columns: Any = 1, kind: str = "any") -> named:

@@ -12,7 +12,6 @@ from typing import Any
 import sympy as sp
 
 from .prove.decide import limit
-from .prove.functions import Smooth
 from .prove.matrices import derivative, element, is_matrix, product, scalar_if_single
 from .tokens import (
     CLOSING,
@@ -25,7 +24,7 @@ from .tokens import (
     spelled,
     split,
 )
-from .values import as_expression, meaning, summed
+from .values import as_expression, meaning, power, summed, total
 
 Names = Mapping[Tokens, Any]
 ONE = sp.Dummy("identity")  # the identity matrix, until its neighbours show what size it has
@@ -58,10 +57,10 @@ def read(formula: Tokens, names: Names) -> Any:
     if len(items) > 1:
         return sp.ImmutableMatrix([read(item, names) for item in items])
     reader = _Reader(formula, names)
-    total = reader.sum()
+    value = reader.sum()
     if reader.next:
         raise reader.error(f"Did not expect {reader.next}")
-    return total
+    return value
 
 
 def sized(value: Any, like: Any) -> Any:
@@ -79,10 +78,7 @@ def _multiple(value: sp.Expr) -> sp.Expr:
 
 
 def _add(a: Any, b: Any) -> Any:
-    a, b = sized(a, b), sized(b, a)
-    if is_matrix(a) != is_matrix(b):
-        raise ValueError("A number is added to a matrix.")
-    return a + b
+    return total([sized(a, b), sized(b, a)])
 
 
 def _multiply(a: Any, b: Any) -> Any:
@@ -124,10 +120,10 @@ class _Reader:
         return read(formula, self.names)
 
     def sum(self) -> Any:
-        total = -self.product() if self.take("+", "-") == "-" else self.product()
+        value = -self.product() if self.take("+", "-") == "-" else self.product()
         while sign := self.take("+", "-"):
-            total = _add(total, self.product() if sign == "+" else -self.product())
-        return total
+            value = _add(value, self.product() if sign == "+" else -self.product())
+        return value
 
     def product(self) -> Any:
         value = self.power()
@@ -156,7 +152,7 @@ class _Reader:
             elif (exponent := self.group()) == (TRANSPOSE,):
                 value = value.T if is_matrix(value) else value
             else:
-                value = value ** self.read(exponent)
+                value = power(value, self.read(exponent))
         return value
 
     def atom(self) -> Any:
@@ -330,8 +326,7 @@ class _Reader:
         self.place += len(integrand) + 1
         variable = self.read(self.formula[self.place : name_end(self.formula, self.place)])
         self.place = name_end(self.formula, self.place)
-        integral = sp.Integral(self.read(integrand), (variable, low, high))
-        return integral if integral.has(Smooth) else integral.doit()
+        return meaning(sp.Integral(self.read(integrand), (variable, low, high)))
 
     def limit(self) -> Any:
         if not self.take("_"):

@@ -1,7 +1,7 @@
 """What a written expression stands for: its value, with names, derivatives and sums worked out."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -10,10 +10,11 @@ from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from .prove import matrices
+from .prove.calculus import integrated
 from .prove.decide import limit
 from .prove.functions import Smooth, with_smooth_functions
 from .prove.limits import Remainder, remainder
-from .prove.matrices import is_matrix, scalar_if_single
+from .prove.matrices import is_general, is_matrix, scalar_if_single
 from .prove.sums import ARBITRARY, REMEMBERED, with_new_indices
 
 
@@ -87,17 +88,31 @@ def _evaluated(expression: sp.Basic) -> Any:
     if isinstance(expression, Notation):
         return expression.stands_for(*parts)
     if expression.is_Add:
-        return reduce(operator.add, parts)
+        return total(parts)
     if expression.is_Mul:
         return matrices.product(parts)
     if expression.is_Pow:
-        return parts[0] ** parts[1]
+        return power(*parts)
     return _operation(expression.func, parts)
+
+
+def total(terms: Sequence[Any]) -> Any:
+    if len({is_matrix(term) for term in terms}) > 1:
+        raise ValueError("A number is added to a matrix.")
+    return reduce(operator.add, terms)
+
+
+def power(base: Any, exponent: Any) -> Any:
+    if is_matrix(exponent) or is_general(base) and not exponent.is_Integer:
+        raise ValueError("Only whole powers of a matrix can be checked.")
+    return base**exponent
 
 
 def _operation(kind: Any, parts: list[Any]) -> Any:
     """Carry out a sum, a derivative, an integral or a limit, as far as can be done in general."""
     first, *rest = parts
+    if isinstance(kind, sp.FunctionClass) and is_general(first):
+        raise ValueError(f"The function {kind} of a matrix of any size cannot be checked.")
     if kind is sp.Sum:
         return summed(first, *rest)
     if kind is sp.Derivative:
@@ -110,7 +125,7 @@ def _operation(kind: Any, parts: list[Any]) -> Any:
     if kind is sp.Limit:
         return limit(first, rest[0], rest[1], str(rest[2]))
     if kind is sp.Integral and not first.has(Smooth):
-        return kind(*parts).doit()
+        return integrated(kind(*parts))
     if kind is sp.Product and not first.has(*ARBITRARY):
         return kind(*parts).doit()
     return kind(*parts)
@@ -132,11 +147,11 @@ def summed(term: Any, *limits: Any) -> Any:
         return matrices.entrywise(
             lambda a, b: summed(matrices.element(term, a, b), *limits), *term.shape
         )
-    total = sp.Sum(term, *limits)
-    if _runs_over_given_entries(total):
-        index, first, last = total.limits[0]
-        return sp.Add(*(_term_at(total.function, index, k) for k in range(first, last + 1)))
-    return with_new_indices(total) if term.has(*ARBITRARY) else total.doit()
+    whole = sp.Sum(term, *limits)
+    if _runs_over_given_entries(whole):
+        index, first, last = whole.limits[0]
+        return sp.Add(*(_term_at(whole.function, index, k) for k in range(first, last + 1)))
+    return with_new_indices(whole) if term.has(*ARBITRARY) else whole.doit()
 
 
 def _runs_over_given_entries(total: sp.Sum) -> bool:

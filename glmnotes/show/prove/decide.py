@@ -159,7 +159,9 @@ class _Prover:
     def _frozen(self, expression: sp.Expr) -> sp.Expr:
         """Put a plain symbol for each thing that SymPy cannot simplify, keeping its sign."""
         opaque = isinstance(expression, OPAQUE)
-        bound = isinstance(expression, sp.Sum | sp.Integral) and expression.has(*ARBITRARY)
+        bound = isinstance(expression, sp.Sum | sp.Integral | sp.Limit) and expression.has(
+            *ARBITRARY
+        )
         if opaque or bound:
             if expression not in self.unknowns:
                 self.unknowns[expression] = sp.Dummy(**self._facts(expression))
@@ -178,7 +180,7 @@ class _Prover:
         elif isinstance(expression, Element) and expression.args[0].shape == (1, 1):
             if form := self.algebra.quadratic_form(expression.args[0]):
                 like, strictly = form[1], form[0] in self.nonzero_vectors
-        elif isinstance(expression, sp.Integral):
+        elif isinstance(expression, sp.Integral | sp.Limit):
             return {}
         if like is not expression:
             like = self._frozen(like)

@@ -1,18 +1,18 @@
 """Limits, and series to a stated order. Arbitrary functions are taken to be smooth."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeAlias
 
 import sympy as sp
 
+from .calculus import NOT_FINITE, concrete_limit, divisors
 from .claims import FalseStep, Relation
+from .matrices import is_matrix
 from .scalars import CORNERS
 from .sums import ARBITRARY, terms_of
 
 IsZero: TypeAlias = Callable[[sp.Expr], bool]  # True only if it has been proved
 MOST_ORDERS = 6  # uses of l'Hopital's rule in one limit; the book needs two
-NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo
 
 
 class Remainder(sp.Expr):
@@ -29,22 +29,31 @@ def remainder(order: sp.Order) -> Remainder:
 def limit_of(expression: sp.Expr, x: Any, point: Any, side: str, is_zero: IsZero) -> sp.Expr:
     """A limit, left as it is if it cannot be found."""
     if not expression.has(*ARBITRARY):
-        with suppress(NotImplementedError, ValueError):
-            found = sp.limit(expression, x, point, side)
-            if not found.has(sp.AccumBounds):  # the range of something that oscillates
-                return found
-    elif point.is_finite and not expression.has(*CORNERS):
-        top, bottom = sp.fraction(sp.together(expression))
+        return concrete_limit(expression, x, point, side)
+    top, bottom = sp.fraction(sp.together(expression))
+    if _is_smooth(top, x, point) and _is_smooth(bottom, x, point):
         for _ in range(MOST_ORDERS):
             top_there, bottom_there = top.subs(x, point), bottom.subs(x, point)
-            if sp.Tuple(top_there, bottom_there).has(*NOT_FINITE):
-                break
             if not is_zero(bottom_there):
-                return top_there / bottom_there
+                found = top_there / bottom_there
+                if divisors(1 / bottom_there) <= divisors(found):  # no 0/0 has cancelled away
+                    return found
+                break
             if not is_zero(top_there):
                 break
             top, bottom = top.diff(x), bottom.diff(x)  # l'Hopital's rule
     return sp.Limit(expression, x, point, side)
+
+
+def _is_smooth(expression: sp.Expr, x: Any, point: Any) -> bool:
+    """Is there no corner, pole or branch point where x is at the point?"""
+    if x.is_integer or not point.is_finite or expression.has(*CORNERS):
+        return False
+    delicate = [part.args[0] for part in expression.atoms(sp.log)]
+    powers = (part for part in expression.atoms(sp.Pow) if not is_matrix(part))
+    delicate += [part.base for part in powers if not (part.exp.is_Integer and part.exp > 0)]
+    there = sp.Tuple(expression, *[1 / part for part in delicate if part.has(x)]).subs(x, point)
+    return not there.has(*NOT_FINITE)
 
 
 def _series_and_order(side: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -76,7 +85,7 @@ def agrees_to_order(claim: Relation, is_zero: IsZero) -> bool:
         ratio = limit_of(gap / order.expr, x, point, side, is_zero)
         if ratio in (sp.oo, -sp.oo):
             raise FalseStep(f"is false: the sides differ by more than {order}.")
-        if ratio.has(*NOT_FINITE, sp.Limit):
+        if ratio.has(*NOT_FINITE, sp.Limit) or not divisors(ratio) <= divisors(gap):
             return False
     return True
 
@@ -84,7 +93,9 @@ def agrees_to_order(claim: Relation, is_zero: IsZero) -> bool:
 def _taylor_vanishes(gap: sp.Expr, order: sp.Order, is_zero: IsZero) -> bool:
     """Taylor's theorem: a smooth gap is O(x^k) if its derivatives below the kth are zero."""
     (x,), (base, power) = order.variables, order.expr.as_base_exp()
-    if base != x or order.point != (0,) or not power.is_Integer or power < 0 or gap.has(*CORNERS):
+    if base != x or order.point != (0,) or not power.is_Integer or power < 0:
+        return False
+    if not _is_smooth(gap, x, sp.S.Zero):
         return False
     derivatives = [gap]
     for _ in range(power):

@@ -24,7 +24,7 @@ def expected(expression: Any, laws: Sequence[Sequence[Any]]) -> Any:
     """Average over independent variables, each given with its mean and central moments."""
     if isinstance(expression, sp.MatrixBase):
         return expression.applyfunc(lambda entry: expected(entry, laws))
-    random = [_source(law[0]) for law in laws]
+    random = [source(law[0]) for law in laws]
     for variable, *moments in laws:
         if any(moment.has(*random) for moment in moments):
             raise ValueError(f"The moments of {variable} must not be random themselves.")
@@ -35,7 +35,7 @@ def expected(expression: Any, laws: Sequence[Sequence[Any]]) -> Any:
     return expression
 
 
-def _source(variable: Any) -> Any:
+def source(variable: Any) -> Any:
     """What an expression holds if it depends on the variable: y itself, for y[i]."""
     return variable.base if isinstance(variable, sp.Indexed) else variable
 
@@ -59,8 +59,8 @@ def _cumulants(mean: sp.Expr, *central: sp.Expr) -> list[sp.Expr]:
 
 def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr], free: Limits) -> Any:
     """Average over one variable y, or over y[i] in independent rows. `free` has outer indices."""
-    source = _source(variable)
-    if not expression.has(source):
+    random = source(variable)
+    if not expression.has(random):
         return expression
     if is_matrix(expression):
 
@@ -73,12 +73,12 @@ def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr], fr
     if expression.has(Element, sp.Sum):
         expression = normal(written_out(MatrixAlgebra().simplified(expression)))
     cumulants, total = _cumulants(*moments), sp.S.Zero
-    for term in terms_of(expression, source):
-        summand, limits = opened(term, source)
-        fixed, random = summand.as_independent(source, as_Add=False)
+    for term in terms_of(expression, random):
+        summand, limits = opened(term, random)
+        fixed, varying = summand.as_independent(random, as_Add=False)
         draws = []
-        for base, power in (f.as_base_exp() for f in sp.Mul.make_args(random) if f != 1):
-            if _source(base) != source or not (power.is_Integer and power > 0):
+        for base, power in (f.as_base_exp() for f in sp.Mul.make_args(varying) if f != 1):
+            if source(base) != random or not (power.is_Integer and power > 0):
                 raise _not_fixed(variable, len(moments), expression)
             draws += [base] * int(power)
         if len(draws) > len(cumulants):

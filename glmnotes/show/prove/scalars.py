@@ -7,9 +7,11 @@ from typing import Any
 
 import sympy as sp
 
+from .calculus import concrete_limit
 from .claims import Relation
 
 MOST_CASES = 40  # values of an integer that are worth trying one by one
+_UNDECIDED = sp.Limit, sp.Integral  # `simplify` would evaluate them with no safeguard
 CORNERS = sp.Abs, sp.Max, sp.Min, sp.sign, sp.floor, sp.ceiling, sp.Piecewise, sp.Heaviside
 
 
@@ -32,16 +34,16 @@ def is_zero(expression: sp.Expr, given: Sequence[Relation]) -> bool:
         factored = case.replace(sp.log, lambda x: sp.log(sp.factor(x)))
         factored = factored.replace(_is_root, lambda x: sp.factor(x.base) ** x.exp)
         case = sp.expand_log(factored)
-        if not (cancels(case) or _simplified(case) == 0 or cancels(_in_gamma_and_exp(case))):
+        if not (cancels(case) or sp.simplify(case) == 0 or cancels(_in_gamma_and_exp(case))):
             return False
     return True
 
 
-def _simplified(expression: sp.Expr) -> sp.Expr:
-    try:
-        return sp.simplify(expression)
-    except NotImplementedError:  # it holds a limit that SymPy cannot find
-        return expression
+def _settled(expression: sp.Expr) -> sp.Expr:
+    """Use the range in conditions and limits, and hide from SymPy whatever is still open."""
+    expression = expression.replace(sp.GreaterThan, lambda a, b: sp.factor(a - b) >= 0)
+    expression = expression.replace(sp.Limit, concrete_limit)
+    return expression.xreplace({part: sp.Dummy() for part in expression.atoms(*_UNDECIDED)})
 
 
 def _is_root(part: sp.Basic) -> bool:
@@ -66,7 +68,7 @@ def _plainly_signed(expression: sp.Expr, strict: bool) -> bool:
     """SymPy knows the signs of squares, exponentials, and their sums and products."""
     if expression.has(sp.nan, sp.zoo):
         return False
-    for rewrite in (sp.S, sp.together, sp.factor, sp.expand, _simplified):
+    for rewrite in (sp.S, sp.together, sp.factor, sp.expand, sp.simplify):
         form = rewrite(expression)
         if form.is_extended_positive if strict else form.is_extended_nonnegative:
             return True
@@ -105,7 +107,7 @@ def _cases(expression: sp.Expr, given: Sequence[Relation]) -> Iterator[sp.Expr]:
     inequalities = [relation for relation in given if relation.sign not in ("=", "!=")]
     bounded = next(filter(None, map(_bounded_symbol, inequalities)), None)
     if bounded is None:
-        yield expression
+        yield _settled(expression)
         return
     low = Bound(sp.S.Zero, not bounded.is_positive) if bounded.is_nonnegative else None
     high = Bound(sp.S.Zero, not bounded.is_negative) if bounded.is_nonpositive else None
