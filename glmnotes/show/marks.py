@@ -138,7 +138,7 @@ def _scatter_style(scatter: Any) -> Style:
 
 def _group_styles(group: Any) -> list[Style]:
     """Return the styles of contours, rules or fills, whose properties each repeat as needed."""
-    properties = {
+    properties: dict[str, list[Any]] = {
         "stroke": [_hex(colour) for colour in group.get_edgecolor()] or ["none"],
         "fill": [_hex(colour) for colour in group.get_facecolor()] or ["none"],
         "width": [float(width) for width in group.get_linewidth()] or [0.0],

@@ -159,10 +159,8 @@ class _Prover:
     def _frozen(self, expression: sp.Expr) -> sp.Expr:
         """Put a plain symbol for each thing that SymPy cannot simplify, keeping its sign."""
         opaque = isinstance(expression, OPAQUE)
-        bound = isinstance(expression, sp.Sum | sp.Integral | sp.Limit) and expression.has(
-            *ARBITRARY
-        )
-        if opaque or bound:
+        has_bound_variable = isinstance(expression, sp.Sum | sp.Integral | sp.Limit)
+        if opaque or has_bound_variable and expression.has(*ARBITRARY):
             if expression not in self.unknowns:
                 self.unknowns[expression] = sp.Dummy(**self._facts(expression))
             return self.unknowns[expression]
