@@ -78,6 +78,7 @@ TRUE = [
     (sp.Limit(mu**n, n, sp.oo), 0, {"where": {mu: (0, 1)}}),
     (sp.Integral(1 / (1 - t), (t, 0, mu)), -sp.log(1 - mu), {"where": {mu: (0, 1)}}),
     (expectation((y, x, t)).variance(y), 0, {"sign": ">="}),
+    ((y + 1 / phi) * sp.log(1 + phi * mu), plus(mu, sp.O(phi))),
     (E((y - mu) ** 2), mu),
     (poisson.variance(y**2), 4 * mu**3 + 6 * mu**2 + mu),
     (sp.Sum(i, (i, 1, n)), n * (n + 1) / 2),

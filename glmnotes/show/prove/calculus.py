@@ -49,8 +49,8 @@ def _special_values(expression: sp.Expr, x: Any, point: Any) -> Iterator[tuple[A
             parts.add(part.as_independent(x)[0])
         if part.has(x) and part.is_Add and point.is_finite:
             parts.add(part.subs(x, point))
-    for part in sp.ordered(parts):
-        if part.free_symbols and not part.is_nonzero and not part.has(*NOT_FINITE):
+    for part in sp.ordered(part for part in parts if not part.has(*NOT_FINITE)):
+        if part.free_symbols and not part.is_nonzero:
             for solution in sp.solve(part, dict=True):
                 yield from solution.items()
 
