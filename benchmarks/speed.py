@@ -159,11 +159,13 @@ TABLES = [
 ]
 
 
-def best_time(work: Callable[[], Any], clock: Callable[[], float] = CLOCK) -> tuple[float, Any]:
-    """The least of at least 2 runs in about half a second; of one run, if that takes over 2 s."""
+def best_time(
+    work: Callable[[], Any], clock: Callable[[], float] = CLOCK, slow: float = 2
+) -> tuple[float, Any]:
+    """The least time in about half a second of runs: at least 2, unless the first is `slow`."""
     times: list[float] = []
     time.sleep(0.1)  # let the last program's threads go idle
-    while sum(times) < 0.5 or len(times) < 2 and min(times) < 2:
+    while sum(times) < 0.5 or len(times) < 2 and min(times) < slow:
         with warnings.catch_warnings(action="ignore"):
             start = clock()
             answer = work()
@@ -174,9 +176,11 @@ def best_time(work: Callable[[], Any], clock: Callable[[], float] = CLOCK) -> tu
 def race(label: str, X: Any, y: Any, model: tuple[str, str], peers: Any, **extras: Any) -> Result:
     ours, (coef, se) = best_time(partial(programs.glmnotes, X, y, *model, **extras))
     finite = np.isfinite(coef)  # a rare dummy with no events has no finite coefficient
-    ratios, gaps = {}, [0.0]
-    for peer in peers:
-        seconds, (theirs, their_se) = best_time(partial(peer, X, y, *model, **extras))
+    ratios: dict[str, float] = {}
+    gaps = [0.0]
+    for peer in reversed(peers):  # the quickest first. One that is far behind gets no second run
+        slow = min([2, *(1.5 * ratio * ours for ratio in ratios.values())])
+        seconds, (theirs, their_se) = best_time(partial(peer, X, y, *model, **extras), slow=slow)
         ratios[peer.__name__] = seconds / ours
         gaps.append(abs((theirs - coef) / se)[finite].max())
         if gaps[-1] > 0.05 and finite.all():  # then one of the two is not at the maximum
@@ -297,13 +301,13 @@ def in_new_process(code: str) -> str:
 
 
 def memory() -> Iterator[str]:
-    """The rise in peak resident memory during a fit, as Linux reports it."""
+    """The rise in peak resident memory, as Linux reports it. Peers fit only the logistic model."""
     if sys.platform != "linux":
         return
     for program in [programs.glmnotes, *programs.PEERS]:
         shares = [
             in_new_process(f"import speed; speed.peak({program.__name__!r}, {model})").strip()
-            for model in MAIN
+            for model in (MAIN if program is programs.glmnotes else [LOGISTIC])
         ]
         yield f"{program.__name__}, 1,000,000 x 20: {', '.join(shares)} times the size of X"
     share = in_new_process("import speed; speed.peak_of_frame()").strip()
@@ -386,10 +390,10 @@ def waits() -> Iterator[str]:
     X, y = np.c_[np.ones(n), np.arange(n) / 1000], rng.integers(2, size=n)
     for link in [*MEANS, "inverse_squared"]:
         beta = [{"log": -2, "inverse": 2, "inverse_squared": 2}.get(link, 0.1), 0.3]
-        model = gn.GLM(X, y, "binomial", link)
+        binary = gn.GLM(X, y, "binomial", link)
         yield once(
             f"exact J, binomial {link}, {n:,} distinct rows x 2",
-            lambda m=model, b=beta: m.exactly_at(b).observed,
+            lambda m=binary, b=beta: m.exactly_at(b).observed,
         )
 
     n = 100_000
