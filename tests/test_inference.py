@@ -306,3 +306,17 @@ def test_a_profile_refuses_what_is_no_position(column):
     fit = gn.GLM([[1, 0], [1, 1], [1, 2]], [1, 3, 4], "poisson").fit()
     with pytest.raises(ValueError, match="not the name or position"):
         fit.profile(column, [0])
+
+
+def test_a_mean_out_of_range_has_no_interval():
+    fit = gn.GLM([[1, 0], [1, 1], [1, 2], [1, 3]], [1, 2, 3, 7], "gamma").fit()
+    with pytest.warns(UserWarning, match="No prediction"):
+        assert np.isnan(fit.predict([[1, 30]], level=0.95)).all()
+
+
+def test_a_dict_names_the_columns_of_a_data_frame():
+    fit = gn.GLM(pd.DataFrame({"one": 1, "x": [0, 1, 2]}), [1, 3, 5]).fit()
+    assert list(fit.predict({"x": 3, "one": 1})) == pytest.approx([7])
+    assert list(fit.predict({"x": [3, 4], "one": 1})) == pytest.approx([7, 9])
+    with pytest.raises(ValueError, match="no column"):
+        fit.predict({"x": 3})

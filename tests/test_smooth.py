@@ -1,5 +1,7 @@
 """The variance smoother, against R, known truths and changes that should not matter."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -199,3 +201,11 @@ def test_many_rows():
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         gn.smooth_variance(*arguments)
+
+
+@pytest.mark.parametrize("method", ["ratios", "moments", "residuals", "differences"])
+def test_a_curve_can_be_pickled(method):
+    x, y = np.random.default_rng(0).normal(size=(2, 40))
+    curve = gn.smooth_variance(x, y, method=method)
+    copy = pickle.loads(pickle.dumps(curve))
+    assert (copy.mean(0.1), copy.variance(0.1)) == (curve.mean(0.1), curve.variance(0.1))

@@ -21,6 +21,11 @@ def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Design, Array, Any]:
         read = model.recipe.apply(new, with_offset=offset is None)
         offset = _new_offset(model, read.offset if offset is None else offset, read.rows)
         return read.design, np.where(read.missing, np.nan, offset), read.rows.labels
+    if model.names and isinstance(new, dict):
+        from ..read.frames import as_frame
+
+        is_one_row = all(np.ndim(value) == 0 for value in new.values())
+        new = as_frame([new] if is_one_row else new)
     if model.names and hasattr(new, "columns"):
         if absent := [name for name in model.names if name not in new.columns]:
             raise ValueError(f"The new data have no column {listed(absent)}.")

@@ -421,6 +421,7 @@ class Fit(Shown):
         ends = wald.wald_intervals(eta, self._errors(X, eta, kind, cluster), level, self._wald_df)
         if not on_link_scale:
             ends = prediction.mean_intervals(self.core, ends)
+            ends[np.isnan(estimates)] = np.nan
         return labelled(np.column_stack([estimates, ends]), labels, ["estimate", "lower", "upper"])
 
     @quietly

@@ -113,11 +113,15 @@ def smooth_variance(
         mean = partial(smoothed, groups, y, mean_bandwidth, True)
         variance = partial(smoothed, groups, squares, bandwidth, linear)
     return Curve(
-        mean=lambda at: level + mean(floats(at, "x")),
-        variance=lambda at: variance(floats(at, "x")),
+        mean=partial(_curve_at, mean, level),
+        variance=partial(_curve_at, variance, 0),
         mean_bandwidth=mean_bandwidth,
         bandwidth=bandwidth,
     )
+
+
+def _curve_at(curve: Callable[[Array], Any], level: float, at: Any) -> Any:
+    return level + curve(floats(at, "x"))
 
 
 def _sorted_rows(x: Any, y: Any) -> tuple[Array, Array]:
