@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from .define.accuracy import check_accuracy
 from .define.families import Family, known_families
 from .define.formulas import derived
 from .define.links import Link, known_links
 from .define.links import link as make_link
 from .define.symbols import Array, Formula, choose, rational
 from .display import counted, listed
-from .fit.directions import newton
-from .fit.loop import Direction, StepRule, climb
+from .fit.directions import newton, scoring
+from .fit.loop import ROUGH_TOLERANCE, Direction, StepRule, climb, converged
 from .fit.steps import halving
 from .fit.trace import Trace
 from .model.blocks import quietly
-from .model.errors import FitWarning, InvalidMean
+from .model.errors import FitWarning, InvalidMean, SingularMatrix
 from .model.exact import ExactPoint, exact_vector
 from .model.model import Model
 from .model.point import Point, coefficients
@@ -195,8 +196,10 @@ class GLM:
 
         # A thorough check would cost a pass over X. Results that read it later do make one.
         with np.errstate(all="ignore"), self.design.in_use(thorough=False):
+            check_accuracy(self.formulas, self.core.y)
             model = self._with_estimated_shape() if self.family.estimates_shape else self
             fit = Fit(model, *maximise_on_branches(model.core))
+            check_accuracy(model.formulas, model.core.y, fit.maximum.eta)
             cautions = fit.cautions()
         for caution in cautions:
             warnings.warn(caution, FitWarning, stacklevel=2)
@@ -265,8 +268,21 @@ def iterate(
     ('converged', array([1.0986]), 0.5)
     """
     with np.errstate(all="ignore"), model.design.in_use():
-        _, trace = climb(model.at(start), direction, step, max_steps)
+        end, trace = climb(model.at(start), direction, step, max_steps)
+        if trace.converged and not _is_level(end):
+            return replace(trace, outcome="stuck")
     return trace
+
+
+def _is_level(point: Point) -> bool:
+    """Has the score vanished? Along a very short direction, any slope looks negligible."""
+    try:
+        return any(
+            converged(point, direction(point), last_slope=0, tolerance=ROUGH_TOLERANCE)
+            for direction in (newton, scoring)
+        )
+    except SingularMatrix:  # there is no yardstick, so the climb's word stands
+        return True
 
 
 def _read_family(family: str | Family) -> Family:

@@ -196,3 +196,10 @@ def test_exact_arithmetic_on_many_distinct_rows_agrees_with_floats(family, link)
     assert not exact.observed.atoms(sp.Float)
     assert float(exact.observed[1, 2]) == pytest.approx(point.observed[1, 2], rel=1e-10)
     assert float(exact.score[3]) == pytest.approx(point.score[3], rel=1e-10)
+
+
+def test_a_direction_too_short_to_move_has_not_converged():
+    model = gn.GLM([[1, 1], [1, 2], [1, 3]], [1, 3, 7], "poisson")
+    trace = gn.iterate(model, [0, 0], lambda point: gn.shifted(point, 1e30))
+    assert trace.outcome == "stuck"
+    assert "converged" not in str(trace).lower()

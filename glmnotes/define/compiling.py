@@ -27,13 +27,23 @@ def _from_scipy(name: str) -> Callable[[Any], Any]:
     return function
 
 
+def _lambert_w(x: Any, branch: float = 0) -> Any:
+    """Lambert's function, or NaN where it is not real. SciPy's is always complex."""
+    import scipy.special
+
+    value = scipy.special.lambertw(x, int(branch))
+    return np.where(value.imag == 0, value.real, np.nan)
+
+
+_IN_SCIPY = "erfcx", "erfinv", "erfcinv", "gammaln", "ndtri", "wrightomega"
 _FUNCTIONS = {
     "expm1": np.expm1,
     "log1p": np.log1p,
     "minimum": np.minimum,
     "arctan2": np.arctan2,
     "if_below": lambda x, limit, below, otherwise: np.where(x < limit, below, otherwise),
-    **{name: _from_scipy(name) for name in ("erfcx", "erfinv", "erfcinv", "gammaln", "ndtri")},
+    **{name: _from_scipy(name) for name in _IN_SCIPY},
+    "LambertW": _lambert_w,
     "inf": np.inf,
     "nan": np.nan,
 }

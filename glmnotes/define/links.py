@@ -10,12 +10,15 @@ import sympy as sp
 from . import special
 from .compiling import CACHE_SIZE, compiled, value_at
 from .ranges import PROBES, is_real_on, valid_means
+from .rewriting import stabilised
 from .solving import inverses, with_long_numbers_hidden
 from .symbols import ETA, MU, POSITIVE, REAL, UNIT, Formula, Interval, applied, inside
 
 # Two formulas are the same function if they agree this closely at every probe. It leaves room for
 # powers that are floats, and for constants typed with a dozen digits.
 SAME_FUNCTION = 1e-9
+# For a power k below this, mu**k is so near 1 that taking 1 from it loses over two digits.
+SMALL_POWER = 0.01
 
 
 @dataclass(frozen=True)
@@ -154,11 +157,15 @@ def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | No
         raise ValueError(f"The link {g} is not defined for all means from {low} to {high}.")
 
     if mean is None or _agree(mean.xreplace({ETA: g}), MU, stretch):
-        for sign in (1, -1):
-            if known := _known_link(sign * standard, stretch):
+        base, power = standard.as_base_exp()
+        if base == MU and power.is_number and abs(power) < SMALL_POWER and shift != 0:
+            return _rescaled(_box_cox(power, stretch), g, scale * power, shift + scale)
+        # A constant may be hidden in a function: atanh(2 mu - 1) is half of the logit.
+        for factor in (1, -1, 2, -2, sp.sqrt(2), -sp.sqrt(2)):
+            if known := _known_link(factor * standard, stretch):
                 if means is not None:
                     known = _restricted(known, means)
-                return _rescaled(known, g, sign * scale, shift)
+                return _rescaled(known, g, scale / factor, shift)
 
     if mean is None:
         candidates = inverses(standard, MU, ETA)
@@ -203,6 +210,7 @@ def _agree(first: sp.Expr, second: sp.Expr, means: Interval) -> bool:
 
 def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
     """A link that is not built in, with the most accurate form of 1 - mean that we can find."""
+    predictor = stabilised(g)
     first, last = _limit(g, means[0], "+"), _limit(g, means[1], "-")
     branches = (_branch((first, last), means),)
     if isinstance(mean, sp.exp) and mean.exp.is_negative:
@@ -210,14 +218,24 @@ def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
         # the Gumbel distribution function at log(t).
         return Link(
             _name(g),
-            g,
+            predictor,
             mean,
             branches,
             complement=-special.exp_minus_1(mean.exp),
             log_complement=special.log_gumbel_cdf(sp.log(-mean.exp)),
         )
     # Over a common denominator, the 1 often cancels exactly.
-    return Link(_name(g), g, mean, branches, complement=sp.together(1 - mean))
+    complement = sp.together(1 - stabilised(mean, tail=1))
+    return Link(_name(g), predictor, stabilised(mean), branches, complement=complement)
+
+
+def _box_cox(power: sp.Expr, means: Interval) -> Link:
+    """The link (mu**power - 1) / power, in forms that stay accurate for a power near 0."""
+    g = special.exp_minus_1(power * sp.log(MU)) / power
+    log_mean = special.log_1_plus(power * ETA) / power
+    etas = _limit(g, means[0], "+"), _limit(g, means[1], "-")
+    name = _name(special.elementary(g))
+    return Link(name, g, sp.exp(log_mean), (_branch(etas, means),), log_mean=log_mean)
 
 
 @np.errstate(all="ignore")

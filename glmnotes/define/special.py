@@ -14,7 +14,7 @@ from .symbols import Formula
 
 # SymPy knows nothing of these, and so cannot rearrange them. `compiling` supplies their values.
 expm1, log1p, minimum, arctan2 = sp.symbols("expm1 log1p minimum arctan2", cls=sp.Function)
-erfcx, ndtri, gammaln = sp.symbols("erfcx ndtri gammaln", cls=sp.Function)
+erfcx, ndtri, gammaln, wrightomega = sp.symbols("erfcx ndtri gammaln wrightomega", cls=sp.Function)
 if_below = sp.Function("if_below")  # if_below(x, limit, a, b) is a where x < limit, and else b
 
 
@@ -79,6 +79,24 @@ log_expit: Any = stable(
     exact=lambda x: -sp.log(1 + sp.exp(-x)),
     slope=lambda x: expit(-x),
     floats=lambda x: minimum(x, 0) - log1p(sp.exp(-abs(x))),  # exp(-|x|) cannot overflow
+)
+
+# Functions that grow like x, though they are written with exp(x). They arise in users' links.
+
+softplus = stable(
+    "softplus", exact=lambda x: sp.log(1 + sp.exp(x)), slope=expit, floats=lambda x: -log_expit(-x)
+)
+inverse_softplus = stable(
+    "inverse_softplus",
+    exact=lambda x: sp.log(sp.exp(x) - 1),
+    slope=lambda x: -1 / exp_minus_1(-x),
+    floats=lambda x: x + log_1_minus_exp(-x),
+)
+wright_omega: Any = stable(
+    "wright_omega",
+    exact=lambda x: sp.LambertW(sp.exp(x)),
+    slope=lambda x: wright_omega(x) / (1 + wright_omega(x)),
+    floats=wrightomega,
 )
 
 # The normal distribution, for the probit link. Every form for floats comes from one costly call.

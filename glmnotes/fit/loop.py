@@ -17,6 +17,8 @@ StepRule: TypeAlias = Callable[[Point, Array], Move]
 #: direction is the squared distance to the maximum, so this leaves an error of about 1e-9 √n
 #: standard errors.
 TOLERANCE = 1e-18
+#: For checking the end of a climb by another direction, which may be far longer than its own.
+ROUGH_TOLERANCE = 1e-6
 
 
 def climb(

@@ -36,8 +36,9 @@ class Trace(Shown):
 
     `outcome` is "converged" (the slope vanished), "singular" (there was no direction), "invalid"
     (no trial rose, and the last had an invalid mean), "stuck" (no trial rose, though the last was
-    valid) or "unfinished" (out of steps). A fit with no finite maximum ends in "ray": its
-    log-likelihood rises for ever as the coefficients go to infinity along a straight line.
+    valid; or the direction was too short to move) or "unfinished" (out of steps). A fit with no
+    finite maximum ends in "ray": its log-likelihood rises for ever as the coefficients go to
+    infinity along a straight line.
     """
 
     steps: tuple[Step, ...]
