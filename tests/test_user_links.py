@@ -100,3 +100,16 @@ def test_overflow_that_cannot_be_rewritten_is_an_error(family):
 def test_cancellation_that_cannot_be_rewritten_is_an_error():
     with pytest.raises(ValueError, match="overflows or loses its digits"):
         gn.GLM(GROUPS, Y, "poisson", lambda m: ((m + 1) ** 1e-12 - 1) / 1e-12).fit()
+
+
+def test_aranda_ordaz_link_far_in_its_tail():
+    # The last row has probability 1 to the last digit, and so changes nothing.
+    X, y = np.r_[GROUPS, [[0, 1000]]], [0, 0, 1, 0, 1, 1, 1]
+    fit = gn.GLM(X, y, "binomial", lambda m: sp.log(((1 - m) ** -2 - 1) / 2)).fit()
+    assert fit.coef == pytest.approx(np.log([5 / 8, 4]))
+
+
+def test_power_logit_link_far_in_its_tail():
+    X, y = np.r_[GROUPS, [[0, -1000]]], [0, 0, 1, 0, 1, 1, 1]
+    fit = gn.GLM(X, y, "binomial", lambda m: sp.log(m**2 / (1 - m**2))).fit()
+    assert fit.coef == pytest.approx(np.log([1 / 8, 4 / 5]))

@@ -210,23 +210,23 @@ def _agree(first: sp.Expr, second: sp.Expr, means: Interval) -> bool:
 
 def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
     """A link that is not built in, with the most accurate form of 1 - mean that we can find."""
-    predictor = stabilised(g)
+    predictor, safe_mean = stabilised(g), stabilised(mean)
     first, last = _limit(g, means[0], "+"), _limit(g, means[1], "-")
     branches = (_branch((first, last), means),)
-    if isinstance(mean, sp.exp) and mean.exp.is_negative:
+    if isinstance(safe_mean, sp.exp) and means[1] <= 1:
         # The mean is exp(-t) with t > 0, as for the log-log link. Its complement, 1 - exp(-t), is
         # the Gumbel distribution function at log(t).
         return Link(
             _name(g),
             predictor,
-            mean,
+            safe_mean,
             branches,
-            complement=-special.exp_minus_1(mean.exp),
-            log_complement=special.log_gumbel_cdf(sp.log(-mean.exp)),
+            complement=-special.exp_minus_1(safe_mean.exp),
+            log_complement=special.log_gumbel_cdf(sp.log(-safe_mean.exp)),
         )
     # Over a common denominator, the 1 often cancels exactly.
     complement = sp.together(1 - stabilised(mean, tail=1))
-    return Link(_name(g), predictor, stabilised(mean), branches, complement=complement)
+    return Link(_name(g), predictor, safe_mean, branches, complement=complement)
 
 
 def _box_cox(power: sp.Expr, means: Interval) -> Link:

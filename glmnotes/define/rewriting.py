@@ -15,12 +15,25 @@ def stabilised(expression: sp.Expr, tail: int = -1) -> sp.Expr:
     >>> stabilised(sp.log(1 + sp.exp(x))), stabilised(1 - sp.tanh(x), tail=1)
     (softplus(x), 2*expit(-2*x))
     """
-    return (
+    rewritten = (
         expression.replace(sp.log, _logarithm)
+        .replace(sp.Pow, _power)
         .replace(sp.LambertW, _lambert)
         .replace(sp.tanh, lambda x: tail * (1 - 2 * special.expit(-2 * tail * x)))
         .replace(sp.erf, lambda x: tail * (1 - 2 * special.normal_cdf(-sp.sqrt(2) * tail * x)))
     )
+    return _power_of_expit(rewritten)
+
+
+def _power_of_expit(expression: sp.Expr) -> sp.Expr:
+    """In a root of exp(x) / (1 + exp(x)), cancel x: x - softplus(x) is -softplus(-x)."""
+    logarithm = _exponent(expression) if expression.has(special.softplus) else None
+    if logarithm is None:
+        return expression
+    mirrored = sp.expand_mul(
+        logarithm.replace(special.softplus, lambda x: x + special.softplus(-x))
+    )
+    return expression if mirrored.is_Add else sp.exp(mirrored)
 
 
 def _logarithm(argument: sp.Expr) -> sp.Expr:
@@ -36,8 +49,17 @@ def _logarithm(argument: sp.Expr) -> sp.Expr:
     return sp.log(abs(constant)) + function(x)
 
 
+def _power(base: sp.Expr, power: sp.Expr) -> sp.Expr:
+    """A root of c + exp(x), by way of its logarithm."""
+    if base.is_Add and not power.is_integer:
+        logarithm = _logarithm(base)
+        if logarithm.has(special.softplus) and not logarithm.has(sp.log(base)):
+            return sp.exp(power * logarithm)
+    return base**power
+
+
 def _lambert(argument: sp.Expr, branch: int = 0) -> sp.Expr:
-    """So is W(exp(x))."""
+    """W(exp(x)) too is about x for a large x."""
     x = _exponent(argument)
     return sp.LambertW(argument, branch) if x is None or branch else special.wright_omega(x)
 

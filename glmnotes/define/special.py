@@ -83,7 +83,7 @@ log_expit: Any = stable(
 
 # Functions that grow like x, though they are written with exp(x). They arise in users' links.
 
-softplus = stable(
+softplus: Any = stable(
     "softplus", exact=lambda x: sp.log(1 + sp.exp(x)), slope=expit, floats=lambda x: -log_expit(-x)
 )
 inverse_softplus = stable(
