@@ -3,6 +3,7 @@
 from xdist.scheduler import LoadScopeScheduling
 
 BROWSER_TESTS = "tests/browser/"
+collect_ignore_glob = ["*conftest.py"]  # they hold no doctests, and two share that name
 
 
 class BrowserTestsTogether(LoadScopeScheduling):

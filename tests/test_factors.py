@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.linalg
+from threadpoolctl import threadpool_limits
 
 import glmnotes as gn
 from glmnotes.model.design import Dense
@@ -104,6 +105,7 @@ def test_a_year_gives_the_fit_that_it_gives_when_centred(terms, centred, acciden
 
 
 @pytest.mark.parametrize("accident", ["none", "nested factors", "only zeros", "a year squared"])
+@threadpool_limits.wrap(limits=1)  # each further thread holds one more block, whatever the rows
 def test_an_analysis_needs_far_less_memory_than_the_dense_array(accident):
     data = with_accident(table(100_000, [300, 3, 3]), accident)
     gn.GLM.from_formula("y ~ x + b", data[:100], "poisson").fit()  # imports are not the fit's

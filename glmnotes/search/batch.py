@@ -9,7 +9,7 @@ import numpy as np
 
 from ..define.symbols import Array
 from ..fit.steps import SHORT
-from ..model.blocks import SMALL
+from ..model.blocks import SMALL, one_blas_thread
 from ..model.design import Design
 from ..model.model import Model
 from .waiting import count_step
@@ -33,10 +33,12 @@ def rough_climbs(
     `tolerance` times the scale of its log-likelihood. A rejected trial counts as a step.
     """
     size = max(1, BATCH_ENTRIES // len(model.y))
-    batches = [
-        _batch(model, starts[k : k + size], factors[k : k + size], max_steps, tolerance)
-        for k in range(0, len(starts), size)
-    ]
+    # BLAS's threads gain nothing on such small products, and stall if the machine is busy.
+    with one_blas_thread((factors.size, starts.shape[1])):
+        batches = [
+            _batch(model, starts[k : k + size], factors[k : k + size], max_steps, tolerance)
+            for k in range(0, len(starts), size)
+        ]
     ends, logliks = zip(*batches, strict=True)
     return np.concatenate(ends), np.concatenate(logliks)
 
