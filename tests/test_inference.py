@@ -320,3 +320,9 @@ def test_a_dict_names_the_columns_of_a_data_frame():
     assert list(fit.predict({"x": [3, 4], "one": 1})) == pytest.approx([7, 9])
     with pytest.raises(ValueError, match="no column"):
         fit.predict({"x": 3})
+
+
+def test_the_dispersion_counts_rows_that_a_ray_leaves_with_a_residual():
+    with pytest.warns(gn.FitWarning):
+        fit = gn.GLM([[1, 0], [1, 0], [0, 1], [0, 1]], [2, 4, -1, -3], "gaussian", "log").fit()
+    assert fit.dispersion == pytest.approx((1 + 1 + 1 + 9) / 2)

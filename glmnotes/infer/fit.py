@@ -153,7 +153,7 @@ class Fit(Shown):
         completely_separated = self.maximum.runs is not None and self.maximum.runs.all()
         if self.df_residual == 0 or completely_separated:  # no residual is free to vary
             return np.nan
-        return float(self._pearson @ self._pearson) / self.df_residual
+        return likelihood.pearson_statistic(self.core, self.maximum) / self.df_residual
 
     @property
     def shape(self) -> float | None:

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from ..define.symbols import Array
-from ..model.blocks import by_row
+from ..model.blocks import by_row, quietly
 from ..model.design import Dense
 from ..model.model import Model
 from ..read.inputs import whole
@@ -20,6 +20,8 @@ from ..search.maximum import Maximum, NoMaximum
 PERFECT_FIT = 1e-14
 # The likelihood is flat at its maximum, so this error in log(dispersion) costs about its square.
 LOG_DISPERSION_TOLERANCE = 1e-6
+# A smaller working weight may have lost digits to underflow.
+LEAST_WEIGHT = 1e-250
 
 
 def relative_deviance(model: Model, maximum: Maximum) -> float:
@@ -52,6 +54,20 @@ def null_deviance(model: Model) -> float:
 def _average_response(model: Model) -> float:
     """The best constant mean in every family, provided that it is a valid one."""
     return float(model.y.dot(model.weights) / model.weights.sum())
+
+
+@quietly
+def pearson_statistic(model: Model, maximum: Maximum) -> float:
+    """The sum of the squared Pearson residuals.
+
+    Each is the row's score squared, over its working weight. A fit has those two already, which
+    saves a pass over the rows if the maximum is interior and no weight has underflowed.
+    """
+    point = maximum.point
+    interior = maximum.runs is None and not point.on_edge
+    if interior and point.expected_weights.min(initial=np.inf) > LEAST_WEIGHT:
+        return float(np.einsum("i,i", point.row_scores, point.row_scores / point.expected_weights))
+    return float(np.square(pearson_residuals(model, maximum.eta)).sum())
 
 
 def pearson_residuals(model: Model, eta: Array) -> Array:
