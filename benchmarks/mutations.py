@@ -9,10 +9,11 @@ A second run makes each change to a formula in its tie cell as well, as a carele
 import json
 import random
 import re
+import signal
 import sys
 import warnings
 from collections import Counter
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
@@ -37,6 +38,7 @@ SWAPS = {"+": "-", "-": "+", "<": ">", ">": "<", r"\le": r"\ge", r"\ge": r"\le"}
 SWAPS |= {r"\mu": r"\eta", r"\eta": r"\mu", r"\phi": "w", "J": "I", "I": "J", "y": "x", "U": "d"}
 SPOILABLE = re.compile(r"\\[a-zA-Z]+|.")
 DRAW = random.Random(0)
+PATIENCE = 3  # seconds for one spoiled tie: a high power of a general matrix can take hours
 
 
 def hidden(text, *patterns):
@@ -86,6 +88,14 @@ def plant_in_text(path, planted, missed):
             section.passages[k] = passage
 
 
+class Undecided(BaseException):
+    """The checker ran out of time. A tie would record an ordinary exception as a fault found."""
+
+
+def give_up(*_):
+    raise Undecided
+
+
 def plant_in_ties(path, planted, missed):
     """Run the page, and have each tie also try one spoiled copy of each of its formulas."""
     kind, check = "formula, in the text and in its tie", Ties._check
@@ -97,7 +107,11 @@ def plant_in_ties(path, planted, missed):
                 start, end, new = DRAW.choice(choices)
                 trial, spoiled = Ties(), source[:start] + new + source[end:]
                 trial.names = text.names
-                check(trial, [spoiled], *rest)
+                signal.signal(signal.SIGALRM, give_up)
+                signal.alarm(PATIENCE)
+                with suppress(Undecided):  # which counts as a miss
+                    check(trial, [spoiled], *rest)
+                signal.alarm(0)
                 planted[kind] += 1
                 if not trial.record["problems"]:
                     missed.append((kind, path.stem, spoiled))
