@@ -171,7 +171,9 @@ function (slider) {
     }
   }
 
+  let drawnWidth;
   function draw() {
+    drawnWidth = root.clientWidth;
     const position = input.valueAsNumber, frame = slider.frames[position], box = layOut();
     titles.forEach((title, i) => { title.style.visibility = i === position ? "" : "hidden"; });
     valueShown.textContent = `${slider.label} = ${frame.value.replace(/^-/, "−")}`;
@@ -186,6 +188,9 @@ function (slider) {
   input.addEventListener("keydown", (event) => {
     if (event.key.startsWith("Arrow")) event.stopPropagation(); // JupyterLab would change cell
   });
-  new ResizeObserver(() => requestAnimationFrame(draw)).observe(root);
   draw();
+  // The observer also reports at the start, and for a change of height, which need no new drawing.
+  new ResizeObserver(() => {
+    if (root.clientWidth !== drawnWidth) requestAnimationFrame(draw);
+  }).observe(root);
 }

@@ -115,3 +115,23 @@ def test_ink_turns_light_in_the_dark_and_colours_keep_their_hue(tab, page_of, en
     band = 15 * 400  # pixels: less than either line covers, and more than all the lettering
     assert np.sum((red > 190) & (green > 190) & (blue > 190)) > band
     assert np.sum((red > green + 60) & (green > blue + 60)) > band
+
+
+def test_the_plot_is_drawn_again_only_for_a_new_width(tab, page_of):
+    # A drawing that replaced itself unasked would take a selection, or a test's element, with it.
+    watch = """window.removed = 0;
+        new MutationObserver(changes => {
+            window.removed += changes.filter(
+                change => change.target.matches?.("svg") && change.removedNodes.length
+            ).length;
+        }).observe(document, { childList: true, subtree: true });"""
+    five_frames = (
+        "async () => { for (const _ of 'xxxxx') await new Promise(requestAnimationFrame) }"
+    )
+    with tab.context.new_page() as page:
+        page.add_init_script(watch)
+        page.goto(page_of(lambda ax, t: ax.plot([0, t])))
+        page.evaluate(five_frames)
+        assert page.evaluate("window.removed") == 0
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.wait_for_function("window.removed > 0")
