@@ -10,7 +10,7 @@ import numpy as np
 from ..define.symbols import Array, choose
 from ..display import Report, Shown, Table, counted, progress, written
 from ..fit.trace import Trace
-from ..model.blocks import quietly
+from ..model.blocks import one_blas_thread, quietly
 from ..model.design import Dense, Design
 from ..model.model import Model
 from ..read.inputs import is_pandas
@@ -119,7 +119,8 @@ class Fit(Shown):
     @cached_property
     @quietly
     def _coef(self) -> Array:
-        return self._estimates(self._each_coefficient)
+        with one_blas_thread(self.core.X.shape):  # awake, its threads would slow the next fit
+            return self._estimates(self._each_coefficient)
 
     @property
     def _each_coefficient(self) -> Array:
@@ -229,7 +230,8 @@ class Fit(Shown):
     @quietly
     def standard_errors(self, kind: str | None = None, cluster: Any = None) -> Any:
         """The square roots of the diagonal of `covariance`."""
-        errors = self._covariance(kind, cluster).errors_of_coefficients()
+        with one_blas_thread(self.core.X.shape):
+            errors = self._covariance(kind, cluster).errors_of_coefficients()
         return self.model.by_column(np.where(np.isfinite(self._coef), errors, np.nan))
 
     @property

@@ -32,24 +32,34 @@ def over_blocks(work: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
     The blocks and the order of the results do not depend on the number of threads, so neither
     do sums of the results.
     """
-    n, p = shape
-    longest = min(MOST_ROWS, max(FEWEST_ROWS, BLOCK_ENTRIES // max(p, 1)))
-    if n <= longest:
+    blocks = row_blocks(shape)
+    if len(blocks) == 1:
         return [work(ALL)]
-    count = 2 * ceil(n / (2 * longest))  # even, so that two threads have equal shares
-    length = ceil(n / count)
-    blocks = [slice(start, start + length) for start in range(0, n, length)]
+
+    @quietly
+    def work_through(batch: list[slice]) -> list[T]:
+        return [work(rows) for rows in batch]
 
     threads = _threads(os.getpid())
     with threads.in_place_of_blas():
-        each = ceil(len(blocks) / threads.count)
+        per_thread = ceil(len(blocks) / threads.count)
+        batches = [blocks[k : k + per_thread] for k in range(0, len(blocks), per_thread)]
+        later_results = threads.pool.map(work_through, batches[1:])  # these start at once
+        results = work_through(batches[0])  # and meanwhile this thread does the first batch
+        for more in later_results:
+            results.extend(more)
+    return results
 
-        @quietly
-        def share(first: int) -> list[T]:
-            return [work(rows) for rows in blocks[first : first + each]]
 
-        others = threads.pool.map(share, range(each, len(blocks), each))
-        return sum(others, start=share(0))
+def row_blocks(shape: tuple[int, ...]) -> list[slice]:
+    """The rows of an array of this shape, cut into blocks of equal length."""
+    n, p = shape
+    longest = min(MOST_ROWS, max(FEWEST_ROWS, BLOCK_ENTRIES // max(p, 1)))
+    if n <= longest:
+        return [ALL]
+    count = 2 * ceil(n / (2 * longest))  # even, so that two threads finish together
+    length = ceil(n / count)
+    return [slice(start, start + length) for start in range(0, n, length)]
 
 
 def by_row(work: Callable[[slice], Array], count: int, n: int) -> Array:
