@@ -37,9 +37,23 @@ HIGH_MINUS_MU, LOG_SLOPE_HIGH = sp.symbols("high_minus_mu log_slope_high", real=
 class Derivation:
     """Expressions in `Y` and `eta`, for one observation of weight and dispersion 1.
 
-    A link may be a simpler, `standard` one with constants: 2 log(mu) + 1 is the log link with a
-    scale and a shift. The symbol `eta` is then the standard link's predictor, log(mu), but slopes
-    are still with respect to the link's own.
+    Attributes
+    ----------
+    eta
+        The symbol for the linear predictor. A link with constants, such as 2 log(mu) + 1, is
+        derived from its `standard` link, and the symbol then stands for that one's predictor,
+        log(mu). Slopes are still with respect to the model's predictor, 2 log(mu) + 1.
+    mean, mean_slope, residual, variance
+        mu, mu', y - mu and V(mu).
+    loglik
+        The log-likelihood, or None if it has no closed form.
+    score, observed, expected
+        As at the top of this file.
+    canonical
+        Is A constant, so that `observed` equals `expected`?
+    ends
+        The finite ends of the range of means, or else zero. The formulas have factors such as
+        y - end, so a response at an end removes a term that may be infinite there.
     """
 
     eta: sp.Symbol
@@ -51,8 +65,8 @@ class Derivation:
     score: sp.Expr
     observed: sp.Expr
     expected: sp.Expr
-    canonical: bool  # is `observed` free of y, and so equal to `expected`?
-    ends: tuple[sp.Expr, ...]  # the responses that remove a term from the formulas
+    canonical: bool
+    ends: tuple[sp.Expr, ...]
 
 
 class _Parts(NamedTuple):
@@ -68,16 +82,18 @@ class _Parts(NamedTuple):
 
 @dataclass(frozen=True)
 class _InEta:
-    """How to write a formula in the linear predictor, and to take its slope there."""
+    """A table of substitutions that turns a formula in mu into one in eta."""
 
     eta: sp.Symbol
-    scale: sp.Expr  # of the link, as in `Derivation`
+    scale: sp.Expr  # the model's predictor is scale * eta + shift
     forms: dict[sp.Expr, sp.Expr]  # mu, log(mu) and so on, each as an expression in eta
 
     def __call__(self, formula: sp.Expr) -> sp.Expr:
+        """Substitute. Larger parts match first, so log(mu) takes its own form and not mu's."""
         return formula.xreplace(self.forms)
 
     def slope(self, formula: sp.Expr) -> sp.Expr:
+        """The derivative in the model's predictor, by the chain rule."""
         return self(formula).diff(self.eta) / self.scale
 
     def with_distance(self, symbol: sp.Symbol, log_slope: sp.Symbol, distance: sp.Expr) -> "_InEta":
@@ -90,7 +106,11 @@ class _InEta:
 def derive(
     variance: sp.Expr, loglik: sp.Expr | None, link: Link, means: Interval, known_canonical: bool
 ) -> Derivation:
-    """Derive the formulas for means in a range that both the family and the link allow."""
+    """Derive the formulas for means in a range that both the family and the link allow.
+
+    It takes a family's two formulas and not the family, so that negative binomials of every shape
+    share one cached result. `known_canonical` is the answer of `cancels_to_canonical`.
+    """
     standard = link.standard or link
     # Told that eta is positive, SymPy reduces (eta**2)**(1/2) to eta.
     positive = all(branch.etas[0] >= 0 for branch in standard.branches_within(means))
@@ -104,7 +124,8 @@ def derive(
     else:
         parts = _between_two_ends(variance, in_eta, ends[0], ends[1])
 
-    canonical = known_canonical or parts.observed.diff(Y) == 0  # the slope in y is -A'
+    # The derivative of the observed weight in y is -A'.
+    canonical = known_canonical or parts.observed.diff(Y) == 0
     if canonical:
         parts = parts._replace(observed=parts.expected)
     return Derivation(
@@ -118,10 +139,11 @@ def derive(
 
 
 def _from_one_end(variance: sp.Expr, in_eta: _InEta, low: sp.Expr) -> _Parts:
-    """The formulas for a range such as the Poisson's. They hold too if the end is an upper one.
+    """The formulas for a range with one end, such as the Poisson's.
 
     Split the score as A (y - low) - A (mu - low). A may be infinite when the mean is at the end,
-    but if the response is there too, its term drops out.
+    but if the response is there too, its term drops out. An upper end can take the place of `low`:
+    mu - low is then negative, which changes none of the algebra.
     """
     in_eta = in_eta.with_distance(MU_MINUS_LOW, LOG_SLOPE_LOW, MU - low)
     V = _in_distances(variance, {MU_MINUS_LOW: low + MU_MINUS_LOW})
@@ -129,15 +151,16 @@ def _from_one_end(variance: sp.Expr, in_eta: _InEta, low: sp.Expr) -> _Parts:
     A = mean_slope / V
     W = A * mean_slope
 
-    per_unit_of_y, fixed = in_eta(A), in_eta(A * MU_MINUS_LOW)
+    score = (Y - low) * in_eta(A) - in_eta(A * MU_MINUS_LOW)
+    # The observed weight is minus the slope of that score, term by term.
+    slope_of_A = _factored(in_eta.slope(A))
+    slope_of_second_term = _factored(in_eta.slope(A * MU_MINUS_LOW))
     return _Parts(
         mean_slope=in_eta(mean_slope),
         residual=in_eta(Y - MU),
         variance=in_eta(V),
-        score=(Y - low) * per_unit_of_y - fixed,
-        # The slope of `fixed` is W + A' (mu - low), so this is W - A' (y - mu).
-        observed=_factored(in_eta.slope(fixed))
-        - (Y - low) * _factored(in_eta.slope(per_unit_of_y)),
+        score=score,
+        observed=slope_of_second_term - (Y - low) * slope_of_A,
         expected=in_eta(W),
     )
 
@@ -176,28 +199,25 @@ def _between_two_ends(variance: sp.Expr, in_eta: _InEta, low: sp.Expr, high: sp.
 def cancels_to_canonical(family: Family, link: Link) -> bool:
     """Is 1 / A, which is g'(mu) V(mu), a ratio of polynomials that cancels to a constant?
 
-    `derive` sees that A' is zero only where SymPy reduces it unasked. It also keeps a parameter of
-    V as a symbol, although log(mu / (mu + 2)) is canonical just when the shape is 2.
+    This finds the canonical links that `derive` misses, and so spares a fit from computing J and I
+    separately. `derive` does no cancelling of polynomials, and keeps a parameter of V as a symbol,
+    although log(mu / (mu + 2)) is canonical just when the negative binomial's shape is 2.
     """
-    # Cancelling is slow, and a change between two means rules out nearly every pair.
-    change = _change_in_product(family.variance_formula, link)
-    if change is None or change.xreplace(dict(family.parameters)) != 0:
-        return False
-    return not sp.cancel(link.predictor.diff(MU) * family.variance).has(MU)
+    numerator = _numerator_of_derivative(family.variance_formula, link)
+    return numerator is not None and numerator.xreplace(dict(family.parameters)) == 0
 
 
 @lru_cache(CACHE_SIZE)
-def _change_in_product(variance: sp.Expr, link: Link) -> sp.Expr | None:
-    """How g'(mu) V(mu) differs between two arbitrary means, in terms of any parameters.
+def _numerator_of_derivative(variance: sp.Expr, link: Link) -> sp.Expr | None:
+    """The numerator of the derivative of g'(mu) V(mu), or None if that is no ratio of polynomials.
 
-    None if it is no ratio of polynomials, or if it differs whatever values the parameters have.
+    It is multiplied out, so if the parameters' values make it zero, it becomes plainly 0.
     """
     product = link.predictor.diff(MU) * variance
     if not product.is_rational_function(MU):
         return None
-    first, second = (product.xreplace({MU: sp.Rational(k, 101)}) for k in (1, 2))
-    change = sp.expand(second - first)
-    return None if change.is_nonzero else change
+    numerator, _ = product.diff(MU).as_numer_denom()
+    return sp.expand(numerator)
 
 
 def _link_forms(link: Link, eta: sp.Symbol) -> dict[sp.Expr, sp.Expr]:

@@ -1,6 +1,5 @@
 """Families: a variance function, the log-likelihood that goes with it, and their range."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import inf, isfinite
@@ -51,19 +50,22 @@ class Family:
     link
         The default link.
     log_peak
-        The whole log-density where the mean equals the response, or None if there is no density.
-        Less the deviance over twice the dispersion, it is the log-likelihood that a fit reports.
+        The log-density, with all its constants, where the mean equals the response: the saturated
+        log-likelihood. None if there is no density. A fit reports the log-likelihood
+        sum(log_peak) - deviance / (2 * dispersion).
     dispersion
         Its known value, or None if it is to be estimated.
     reaches_edge
         May a response equal an end of `means`?
     count
-        What must be a whole number for the density to exist.
+        For a discrete family, what it counts: y, or the binomial's w * y successes. The density
+        exists only where this is a whole number.
     parameters
         Any other symbol in the formulas, with its value. The value goes in only when a formula is
         evaluated, so a new value needs no new algebra.
     link_is_arbitrary
-        Is the default link only a convention, which says nothing of the scale of an offset?
+        True if the default link is a mere convention, as `quasi`'s identity is. An offset is added
+        on the link's scale, so a model with an offset must then name its link.
     shape, estimates_shape
         The negative binomial's theta, which is infinite for Poisson, and whether to estimate it.
         It is not the canonical parameter, which the book also calls theta.
@@ -118,7 +120,13 @@ class Family:
 
 @cache
 def known_families() -> dict[str, Family]:
-    """The families that take no parameter, by name."""
+    """The families that take no parameter, by name.
+
+    A weight w is the number of trials in the binomial family, and counts a row w times in the
+    Poisson. In the others it divides the dispersion. Several densities are built from the "Poisson
+    peak" x**x exp(-x) / x!, the probability of a count x whose mean is x, because
+    `log_poisson_peak` keeps that accurate for any x.
+    """
     normal_peak = -sp.log(2 * sp.pi * PHI / WEIGHT) / 2
     gaussian = Family(
         "gaussian",
@@ -152,7 +160,7 @@ def known_families() -> dict[str, Family]:
         log_peak=WEIGHT * log_poisson_peak(Y),
         dispersion=1.0,
         count=Y,
-        shape=inf,
+        shape=inf,  # it is the limit of the negative binomial
     )
     gamma_shape = WEIGHT / PHI
     gamma = Family(
@@ -275,7 +283,9 @@ def quasi(variance: Formula, means: Interval | None = None) -> Family:
 @lru_cache(CACHE_SIZE)
 def _quasi(variance: sp.Expr, means: Interval | None) -> Family:
     name = f"quasi (V = {sp.sstr(variance, full_prec=False)})"
-    if variance.xreplace({MU: sp.Dummy(positive=True)}).is_nonpositive and means is None:
+    # A wrong sign gets its own message. `valid_means` would only ask for a range.
+    at_positive_means = variance.xreplace({MU: sp.Dummy(positive=True)})
+    if means is None and at_positive_means.is_nonpositive:
         raise ValueError(f"The variance {variance} must be positive.")
     log_variance = sp.log(variance, evaluate=False)  # real just where the variance is positive
     means = means or valid_means(log_variance, "variance")
@@ -284,12 +294,14 @@ def _quasi(variance: sp.Expr, means: Interval | None) -> Family:
     if variance.is_rational_function(MU):
         variance = sp.factor(variance)  # so that a factor which vanishes at an edge can cancel
     loglik = closed_form(variance, inside(means))
+    # A constant variance is least squares, for which the identity is the canonical link.
     return Family(name, variance, loglik, means, "identity", link_is_arbitrary=variance.has(MU))
 
 
 def from_cumulant(b: Formula, dispersion: float | None = None) -> Family:
     """The family with cumulant function b(theta). The default link is the canonical one.
 
+    Its log-density is (y theta - b(theta)) / dispersion, plus a term free of theta.
     The dispersion is estimated unless it is given. Since b does not fix the density's
     constant, fits report no log-likelihood.
 
@@ -300,27 +312,34 @@ def from_cumulant(b: Formula, dispersion: float | None = None) -> Family:
     """
     if dispersion is not None and not 0 < dispersion < sp.oo:
         raise ValueError(f"The dispersion must be a positive number, not {dispersion}.")
-    theta, mu = sp.Symbol("theta", real=True), sp.Symbol("mu", positive=True)
+    theta = sp.Symbol("theta", real=True)
     cumulant = applied(b, theta, "cumulant function")
-    mean = cumulant.diff(theta)
-    for root in inverses(mean, theta, mu):
-        with suppress(ValueError):  # a root on another branch of the solution
-            variance = with_long_numbers_hidden(sp.simplify, 1 / root.diff(mu))  # dmu / dtheta
-            family = _quasi(variance.xreplace({mu: MU}), None)
-            canonical = link_from_expressions(
-                root.xreplace({mu: MU}), mean.xreplace({theta: ETA}), family.means
-            )
-            # A root can solve b'(theta) = mu at values of theta for which b itself is not real.
-            at_root = cumulant.xreplace({theta: root})
-            if all(isfinite(value_at(at_root, mu, x)) for x in inside(family.means, PROBES)):
-                return replace(
-                    family,
-                    name=f"cumulant {cumulant}",
-                    link=canonical,
-                    dispersion=dispersion,
-                    link_is_arbitrary=False,
-                )
+    # Solve mu = b'(theta) for theta. Taking mu as positive lets SymPy simplify roots and powers.
+    mu = sp.Symbol("mu", positive=True)
+    for solution in inverses(cumulant.diff(theta), theta, mu):
+        variance = with_long_numbers_hidden(sp.simplify, 1 / solution.diff(mu))  # dmu / dtheta
+        family = _with_canonical_link(
+            cumulant.xreplace({theta: ETA}),
+            g=solution.xreplace({mu: MU}),
+            variance=variance.xreplace({mu: MU}),
+        )
+        if family is not None:
+            return replace(family, name=f"cumulant {cumulant}", dispersion=dispersion)
     raise ValueError(
         f"Could not solve b'(theta) = mu for b = {cumulant}, which must be strictly convex. "
         "Give its variance function to quasi instead."
     )
+
+
+def _with_canonical_link(cumulant: sp.Expr, g: sp.Expr, variance: sp.Expr) -> Family | None:
+    """The family in which theta = eta = g(mu), or None if g is a false solution of b'(eta) = mu."""
+    try:
+        family = _quasi(variance, None)
+        link = link_from_expressions(g, cumulant.diff(ETA), family.means)
+    except ValueError:  # the variance is not positive, or b' is not the inverse of g
+        return None
+    # b' can be real where b is not: b = -log(-theta) has b' = -1 / theta for a positive theta too.
+    cumulant_in_mu = cumulant.xreplace({ETA: g})
+    if not all(isfinite(value_at(cumulant_in_mu, MU, mu)) for mu in inside(family.means, PROBES)):
+        return None
+    return replace(family, link=link, link_is_arbitrary=False)

@@ -20,7 +20,7 @@ from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, inside, rational
 # Stands in for an infinite predictor, where a formula gives inf / inf. By here exp(-eta) is 1e-65,
 # so a formula in exp(eta) equals its limit to the last digit. Much further, and exp(4 * eta), which
 # a variance of mu**4 needs, would overflow: floats end at exp(709).
-FAR_ALONG_A_RAY = 150
+NEARLY_INFINITE_ETA = 150
 # If V changes by less than this share between y and mu, the deviance is a small difference of
 # log-likelihoods, and loses digits. Gauss's rule with five nodes is then exact to rounding.
 NEARLY_CONSTANT, NODES_WHEN_NEAR = 0.01, 5
@@ -59,6 +59,7 @@ class Formulas:
         self.canonical = self.derivation.canonical
         self._parameters = tuple(symbol for symbol, _ in family.parameters)
         self._values = tuple(np.float64(value) for _, value in family.parameters)
+        # `compiled` has a cache too, but looking up expressions costs more than looking up names.
         self._kernels: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,7 +67,7 @@ class Formulas:
 
     @property
     def observed(self) -> sp.Expr:
-        """The observed weight, as an expression. It is a number for least squares."""
+        """The observed weight, as an expression. If it is constant, the model is least squares."""
         return self.derivation.observed
 
     def exact(self, name: str, y: Any = Y, eta: Any = ETA) -> sp.Expr:
@@ -101,7 +102,10 @@ class Formulas:
         return self._apply(self.family.variance_formula, {MU: mean})
 
     def log_peak(self, y: Array, weights: Array, dispersion: float) -> Any:
-        """The log-density at mu = y, and the counts that must be whole for it to exist."""
+        """A pair: the family's `log_peak` in each row, and its `count` (0 if it counts nothing).
+
+        The first is a log-density only where the second is a whole number.
+        """
         formulas = self.family.log_peak, self.family.count or sp.S.Zero
         return self._apply(formulas, {Y: y, WEIGHT: weights, PHI: np.float64(dispersion)})
 
@@ -153,10 +157,14 @@ class Formulas:
                 formulas = tuple(formula.xreplace({Y: exact_y}) for formula in formulas)
             arguments = (Y, self.derivation.eta, *self._parameters)
             self._kernels[names, exact_y] = compiled(arguments, formulas)
-        if self.link.standard:
-            # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
-            eta = (eta - float(self.link.shift)) / float(self.link.scale) + 0.0
-        return self._kernels[names, exact_y](y, eta, *self._values)
+        return self._kernels[names, exact_y](y, self._standard_eta(eta), *self._values)
+
+    def _standard_eta(self, eta: Array) -> Array:
+        """Undo a link's scale and shift, since the formulas are written for its standard link."""
+        if self.link.standard is None:
+            return eta
+        # Adding zero turns -0.0 into 0.0, whose reciprocal has the right sign.
+        return (eta - float(self.link.shift)) / float(self.link.scale) + 0.0
 
     def _fill_in_limits(self, name: str, values: Array, y: Array, eta: Array) -> None:
         """Replace each NaN that stands for a limit by that limit, in place."""
@@ -172,7 +180,7 @@ class Formulas:
         #    likelihood rises for ever along a ray, beta + t d as t grows, as under separation.
         rows = np.isnan(values) & np.isinf(eta)
         if rows.any():
-            distance = FAR_ALONG_A_RAY * abs(float(self.link.scale))
+            distance = NEARLY_INFINITE_ETA * abs(float(self.link.scale))
             far = float(self.link.shift) + distance * np.sign(eta[rows])
             values[rows] = self.evaluate(y[rows], far, name)[0]
 
@@ -211,7 +219,7 @@ class Formulas:
         return loglik
 
     def _saturated_loglik(self, y: Array) -> Any:
-        """The log-likelihood at mu = y."""
+        """The log-likelihood at mu = y, or its limit if y is at an end of the range."""
         formula: sp.Expr = self.family.loglik_formula
         saturated = self._apply(formula, {Y: y, MU: y})
         for end in filter(np.isfinite, self.family.means):
@@ -219,7 +227,11 @@ class Formulas:
             if at_end.any():
                 without_infinite_term = formula.xreplace({Y: rational(end)})
                 limit = self._apply(without_infinite_term, {MU: np.float64(end)})
-                saturated = np.where(at_end, limit if np.isfinite(limit) else np.inf, saturated)
+                # The log-likelihood rises as mu nears y. So if it has no finite limit, it is +inf,
+                # even where floats give inf - inf.
+                if not np.isfinite(limit):
+                    limit = np.inf
+                saturated = np.where(at_end, limit, saturated)
         return saturated
 
     def _variance_is_nearly_constant(self, y: Array, mu: Array) -> Array:

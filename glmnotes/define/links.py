@@ -18,12 +18,19 @@ from .symbols import ETA, MU, POSITIVE, REAL, UNIT, Formula, Interval, applied, 
 # powers that are floats, and for constants typed with a dozen digits.
 SAME_FUNCTION = 1e-9
 # For a power k below this, mu**k is so near 1 that taking 1 from it loses over two digits.
-SMALL_POWER = 0.01
+BOX_COX_BELOW = 0.01
+# A built-in link may be a multiple of a user's formula with no constant in sight. The logit is
+# 2 atanh(2 mu - 1) and -log(1 / mu - 1), and the probit is sqrt(2) erfinv(2 mu - 1).
+HIDDEN_FACTORS = 1, -1, 2, -2, sp.sqrt(2), -sp.sqrt(2)
 
 
 @dataclass(frozen=True)
 class Branch:
-    """A stretch of linear predictors, and the means at its lower and upper end."""
+    """A stretch of linear predictors on which a link is continuous and monotone.
+
+    `etas` is its lower and upper end. `means` is the mean at each of those, and so is in falling
+    order for a falling link: 1 / mu takes the etas (0, inf) to the means (inf, 0).
+    """
 
     etas: Interval
     means: Interval
@@ -33,9 +40,18 @@ class Branch:
 class Link:
     """A link, as expressions in `MU` and `ETA`. Make your own with `link`.
 
-    `complement` is 1 - mean. It and the two logarithms are given where the obvious form would
-    lose digits in a tail. A link with constants, such as 2 log(mu) + 1, is kept as
-    `scale * standard + shift`, and takes those forms from `standard`, here the log link.
+    Attributes
+    ----------
+    predictor, mean
+        g(mu), and its inverse as a function of eta.
+    branches
+        Most links have one. The inverse link has one on each side of its pole at eta = 0: first
+        the positive predictors, and then the negative. A model picks one by the sign of eta.
+    complement, log_mean, log_complement
+        1 - mean, log(mean) and log(1 - mean), where the obvious form would lose digits in a tail.
+    standard, scale, shift
+        A link with constants, such as 2 log(mu) + 1, is kept as `scale * standard + shift`, and
+        takes its accurate forms from `standard`, here the log link. Other links have no `standard`.
     """
 
     name: str
@@ -147,33 +163,24 @@ def link(g: Formula, inverse: Formula | None = None, means: Interval | None = No
 
 @lru_cache(CACHE_SIZE)
 def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | None) -> Link:
-    """Write g as scale * standard + shift, so that neither constant can change a fit."""
+    """The link g, with its inverse `mean` and its range `means` worked out if they are None."""
     if not g.has(MU):
         raise ValueError(f"The link {g} does not change with the mean.")
-    shift, varying = g.as_independent(MU, as_Add=True)
-    scale, standard = sp.factor_terms(varying).as_independent(MU, as_Add=False)
-    low, high = stretch = means or valid_means(standard, "link")
+    _, standard, _ = _split_constants(g)
+    stretch = means or valid_means(standard, "link")
+    low, high = stretch
     if means is not None and not (low < high and is_real_on(standard, means)):
         raise ValueError(f"The link {g} is not defined for all means from {low} to {high}.")
 
-    if mean is None or _agree(mean.xreplace({ETA: g}), MU, stretch):
-        base, power = standard.as_base_exp()
-        if base == MU and power.is_number and abs(power) < SMALL_POWER and shift != 0:
-            return _rescaled(_box_cox(power, stretch), g, scale * power, shift + scale)
-        # A constant may be hidden in a function: atanh(2 mu - 1) is half of the logit.
-        for factor in (1, -1, 2, -2, sp.sqrt(2), -sp.sqrt(2)):
-            if known := _known_link(factor * standard, stretch):
-                if means is not None:
-                    known = _restricted(known, means)
-                return _rescaled(known, g, scale / factor, shift)
-
-    if mean is None:
-        candidates = inverses(standard, MU, ETA)
-    else:
-        candidates = [mean.xreplace({ETA: scale * ETA + shift})]
-    for candidate in candidates:
-        if _agree(candidate.xreplace({ETA: standard}), MU, stretch):
-            return _rescaled(_new_link(standard, candidate, stretch), g, scale, shift)
+    if mean is None or _is_inverse(mean, g, stretch):
+        # Forms that were written to be accurate come before any that SymPy finds.
+        found = (
+            _as_box_cox(g, stretch)
+            or _as_built_in(g, stretch, restrict=means is not None)
+            or _as_new_link(g, mean, stretch)
+        )
+        if found:
+            return found
     if means is None and low < 0 < high:  # mu**2, say, is a link for positive means only
         return link_from_expressions(g, mean, (0.0, high))
     fault = "Found no inverse" if mean is None else f"{mean} is not the inverse"
@@ -181,6 +188,48 @@ def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | No
         f"{fault} of the link {g} for means from {low} to {high}. "
         "A link must be monotone: use link(g, inverse, means) to say how and where."
     )
+
+
+def _split_constants(g: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """Write g as scale * standard + shift, so that neither constant can change a fit."""
+    shift, varying = g.as_independent(MU, as_Add=True)
+    scale, standard = sp.factor_terms(varying).as_independent(MU, as_Add=False)
+    return scale, standard, shift
+
+
+def _as_box_cox(g: sp.Expr, means: Interval) -> Link | None:
+    """The link g, if it is a small power of the mean with a shift that could cancel it."""
+    scale, standard, shift = _split_constants(g)
+    base, power = standard.as_base_exp()
+    is_small_power = base == MU and power.is_number and abs(power) < BOX_COX_BELOW
+    if not is_small_power or shift == 0:
+        return None
+    # mu**power = power * box_cox + 1, so g = (scale * power) * box_cox + (scale + shift).
+    return _rescaled(_box_cox(power, means), g, scale * power, scale + shift)
+
+
+def _as_built_in(g: sp.Expr, means: Interval, restrict: bool) -> Link | None:
+    """The link g, if it is a built-in one with constants. `restrict` allows only these means."""
+    scale, standard, shift = _split_constants(g)
+    for factor in HIDDEN_FACTORS:
+        if known := _known_link(factor * standard, means):
+            if restrict:
+                known = _restricted(known, means)
+            return _rescaled(known, g, scale / factor, shift)
+    return None
+
+
+def _as_new_link(g: sp.Expr, mean: sp.Expr | None, means: Interval) -> Link | None:
+    """The link g, if its inverse is given as `mean` or SymPy can find it."""
+    scale, standard, shift = _split_constants(g)
+    if mean is None:
+        candidates = inverses(standard, MU, ETA)
+    else:
+        candidates = [mean.xreplace({ETA: scale * ETA + shift})]
+    for candidate in candidates:
+        if _is_inverse(candidate, standard, means):
+            return _rescaled(_new_link(standard, candidate, means), g, scale, shift)
+    return None
 
 
 def _restricted(known: Link, means: Interval) -> Link:
@@ -200,6 +249,11 @@ def _known_link(g: sp.Expr, means: Interval) -> Link | None:
     return None
 
 
+def _is_inverse(mean: sp.Expr, g: sp.Expr, means: Interval) -> bool:
+    """Does mean(g(mu)) give back mu, on this range?"""
+    return _agree(mean.xreplace({ETA: g}), MU, means)
+
+
 def _agree(first: sp.Expr, second: sp.Expr, means: Interval) -> bool:
     """Are two expressions the same function of the mean, on this range?"""
     return all(
@@ -211,21 +265,21 @@ def _agree(first: sp.Expr, second: sp.Expr, means: Interval) -> bool:
 def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
     """A link that is not built in, with the most accurate form of 1 - mean that we can find."""
     predictor, safe_mean = stabilised(g), stabilised(mean)
-    first, last = _limit(g, means[0], "+"), _limit(g, means[1], "-")
-    branches = (_branch((first, last), means),)
+    branches = (_branch_of(g, means),)
     if isinstance(safe_mean, sp.exp) and means[1] <= 1:
-        # The mean is exp(-t) with t > 0, as for the log-log link. Its complement, 1 - exp(-t), is
-        # the Gumbel distribution function at log(t).
+        # The mean is exp(-t) with t > 0, and its complement is 1 - exp(-t), the Gumbel distribution
+        # function at log(t). For the log-log link log(t) is -eta, which is safe when t underflows.
+        t = -safe_mean.exp
         return Link(
             _name(g),
             predictor,
             safe_mean,
             branches,
-            complement=-special.exp_minus_1(safe_mean.exp),
-            log_complement=special.log_gumbel_cdf(sp.log(-safe_mean.exp)),
+            complement=-special.exp_minus_1(-t),
+            log_complement=special.log_gumbel_cdf(sp.log(t)),
         )
     # Over a common denominator, the 1 often cancels exactly.
-    complement = sp.together(1 - stabilised(mean, tail=1))
+    complement = sp.together(1 - stabilised(mean, upper_tail=True))
     return Link(_name(g), predictor, safe_mean, branches, complement=complement)
 
 
@@ -233,9 +287,14 @@ def _box_cox(power: sp.Expr, means: Interval) -> Link:
     """The link (mu**power - 1) / power, in forms that stay accurate for a power near 0."""
     g = special.exp_minus_1(power * sp.log(MU)) / power
     log_mean = special.log_1_plus(power * ETA) / power
-    etas = _limit(g, means[0], "+"), _limit(g, means[1], "-")
     name = _name(special.elementary(g))
-    return Link(name, g, sp.exp(log_mean), (_branch(etas, means),), log_mean=log_mean)
+    return Link(name, g, sp.exp(log_mean), (_branch_of(g, means),), log_mean=log_mean)
+
+
+def _branch_of(g: sp.Expr, means: Interval) -> Branch:
+    """The branch on which the link g has these means."""
+    etas = _limit(g, means[0], "+"), _limit(g, means[1], "-")
+    return _branch(etas, means)
 
 
 @np.errstate(all="ignore")
@@ -256,10 +315,11 @@ def _rescaled(standard: Link, g: sp.Expr, scale: sp.Expr, shift: sp.Expr) -> Lin
     """The link g, which is scale * standard + shift."""
     if (scale, shift) == (1, 0):
         return standard
+    # Two branches are told apart by the sign of eta, which needs the pole between them to be at
+    # zero. A shift moves the pole, so a shifted link keeps only the first branch.
+    kept = standard.branches if shift == 0 else standard.branches[:1]
     branches = []
-    # A model takes a negative eta to mean the second side of a pole. A shift moves the pole away
-    # from zero, so a shifted link keeps only the first side.
-    for branch in standard.branches if shift == 0 else standard.branches[:1]:
+    for branch in kept:
         first, last = (float(scale) * eta + float(shift) for eta in branch.etas)
         branches.append(_branch((first, last), branch.means))
     branches.sort(key=lambda branch: branch.etas, reverse=True)  # positive predictors first

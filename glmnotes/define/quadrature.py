@@ -22,10 +22,13 @@ TOO_SHORT = 1e-12  # relative to its ends: on such a piece, rules differ only by
 # estimate of its own error is too hopeful. Beyond the second, rounding is all that is left.
 FIRST_LEVEL, LAST_LEVEL = 3, 7
 ROWS_AT_ONCE = 1024  # each row has hundreds of nodes, and all are in memory together
-# How near to an edge V is taken to be a plain power of the distance. Beside 0 that can be very
-# near. Beside any other edge, a share of it, which leaves the distance half of a float's digits.
-NEAR_ZERO, NEAR_EDGE = 2.0**-200, 2.0**-27
-# That power is measured to about `NEAR_EDGE`. At 2 and above, the deviance diverges.
+# The last piece of an integral, next to an edge, is so short that V is a plain power of the
+# distance there. At an edge of 0 floats are dense, and the piece can have this length.
+LENGTH_AT_ZERO = 2.0**-200
+# At any other edge its length is this share of the edge's size, which leaves half a float's digits.
+RELATIVE_LENGTH = 2.0**-27
+# The deviance diverges for a power of 2 or more. The margin covers the error in the measured power,
+# which is about `RELATIVE_LENGTH`.
 DIVERGENT_POWER = 2 - 1e-6
 
 
@@ -99,7 +102,8 @@ def edge_integrals(variance: sp.Expr, means: Interval) -> dict[float, LastPiece]
     found = {}
     for edge, inward in zip(means, (1, -1), strict=True):
         if np.isfinite(edge):
-            near_edge = edge + inward * (NEAR_EDGE * abs(edge) or NEAR_ZERO)
+            length = LENGTH_AT_ZERO if edge == 0 else RELATIVE_LENGTH * abs(edge)
+            near_edge = edge + inward * length
             precise_edge = sp.Float(edge, 200)  # enough digits for V to cancel and leave plenty
             step = sp.Float(near_edge, 200) - precise_edge
             near, further = (variance.xreplace({MU: precise_edge + k * step}) for k in (1, 2))

@@ -25,10 +25,8 @@ def closed_form(variance: sp.Expr, valid_mean: float) -> sp.Expr | None:
         return -((Y - MU) ** 2) / (2 * variance)
     scale, varying = variance.as_independent(MU, as_Add=False)
     base, power = varying.as_base_exp()
-    if power.is_number and base.diff(MU).is_number:  # a power of a linear function
-        if value_at(base, MU, valid_mean) < 0:
-            base, scale = -base, scale * (-1) ** power
-        return _power(base.xreplace({MU: Y}), base, power) / (scale * base.diff(MU) ** 2)
+    if power.is_number and base.diff(MU).is_number:
+        return _power_of_linear(base, power, valid_mean) / scale
     if variance.is_polynomial(MU) and sp.degree(variance, MU) <= LARGEST_DEGREE:
         return _polynomial(sp.Poly(variance, MU), valid_mean)
     return None
@@ -53,9 +51,16 @@ def _integral_of_power(x: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return x**raised / raised
 
 
-def _power(y: sp.Expr, mu: sp.Expr, power: sp.Expr) -> sp.Expr:
-    """Q for V = mu**power."""
-    return y * _integral_of_power(mu, -power) - _integral_of_power(mu, 1 - power)
+def _power_of_linear(base: sp.Expr, power: sp.Expr, valid_mean: float) -> sp.Expr:
+    """Q for V = base**power, where the base is a + b mu.
+
+    Change the variable to m = a + b mu, and the response to z = a + b y. Then (y - mu) / V dmu is
+    (z - m) / m**power dm, divided by b**2.
+    """
+    if value_at(base, MU, valid_mean) < 0:  # Q may need log(m), so make m positive
+        return _power_of_linear(-base, power, valid_mean) / (-1) ** power
+    m, z, b = base, base.xreplace({MU: Y}), base.diff(MU)
+    return (z * _integral_of_power(m, -power) - _integral_of_power(m, 1 - power)) / b**2
 
 
 def _polynomial(variance: sp.Poly, valid_mean: float) -> sp.Expr | None:
@@ -93,8 +98,12 @@ def _no_real_root(linear: sp.Expr, constant: sp.Expr) -> sp.Expr:
     return y * angle - log_1_plus(mu**2) / 2
 
 
-def _between_roots(low: sp.Expr, high: sp.Expr, left: int, right: int) -> sp.Expr:
-    """Q for V = (mu - low)**left * (high - mu)**right, such as the binomial's."""
+def _between_roots(low: sp.Expr, high: sp.Expr, low_power: int, high_power: int) -> sp.Expr:
+    """Q for V = (mu - low)**low_power * (high - mu)**high_power, such as the binomial's.
+
+    Write y - mu as ((y - low) (high - mu) - (high - y) (mu - low)) / (high - low). Each of the two
+    terms cancels one factor of V. For the binomial they are the successes and the failures.
+    """
 
     def integral(i: int, j: int) -> sp.Expr:
         """An antiderivative of (mu - low)**-i * (high - mu)**-j."""
@@ -106,6 +115,6 @@ def _between_roots(low: sp.Expr, high: sp.Expr, left: int, right: int) -> sp.Exp
         return (integral(i - 1, j) + integral(i, j - 1)) / (high - low)
 
     # A response at either root removes the term that is infinite there.
-    upward = (Y - low) * integral(left, right - 1)
-    downward = (high - Y) * integral(left - 1, right)
-    return (upward - downward) / (high - low)
+    successes = (Y - low) * integral(low_power, high_power - 1)
+    failures = (high - Y) * integral(low_power - 1, high_power)
+    return (successes - failures) / (high - low)

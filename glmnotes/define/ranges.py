@@ -39,14 +39,21 @@ def throughout(means: Interval) -> Array:
 
 @np.errstate(all="ignore")
 def valid_means(expression: sp.Expr, role: str) -> Interval:
-    """The stretch of means about 1/2, or else the next above, on which an expression is real."""
+    """A stretch of means on which an expression, the user's "link" or "variance", is real.
+
+    If there are several, take the one about 1/2, which is a valid mean in every built-in family.
+    Failing that, take the next one above, and failing that the next one below.
+    """
     stretches = pairwise([-inf, *_breaks(expression), inf])
     valid = [means for means in stretches if _is_finite_at_probes(expression, means)]
     if not valid:
         raise ValueError(
             f"Cannot tell for which means the {role} is valid: give means=(low, high)."
         )
-    return next((means for means in valid if means[1] > 0.5), valid[-1])
+    for low, high in valid:
+        if high > 0.5:
+            return low, high
+    return valid[-1]
 
 
 @np.errstate(all="ignore")

@@ -92,7 +92,10 @@ def inside(interval: Interval, share: Any = 0.5) -> Any:
 
 
 def choose(name: Any, known: Mapping[str, T], role: str, more: str = "") -> T:
-    """Look a name up without regard to case."""
+    """Look up a name that a user typed, without regard to case.
+
+    The error for an unknown name calls it a `role`, such as "family", and ends with `more` advice.
+    """
     if not isinstance(name, str) or name.lower() not in known:
         raise ValueError(f"Unknown {role} {name!r}. The known ones are: {', '.join(known)}.{more}")
     return known[name.lower()]
