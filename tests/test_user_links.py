@@ -113,3 +113,33 @@ def test_power_logit_link_far_in_its_tail():
     X, y = np.r_[GROUPS, [[0, -1000]]], [0, 0, 1, 0, 1, 1, 1]
     fit = gn.GLM(X, y, "binomial", lambda m: sp.log(m**2 / (1 - m**2))).fit()
     assert fit.coef == pytest.approx(np.log([1 / 8, 4 / 5]))
+
+
+def log_then_linear(m):
+    return sp.Piecewise((sp.log(m), m < 20), (sp.log(20) + m / 20 - 1, True))
+
+
+def test_a_link_that_leaves_a_built_in_one_at_a_corner():
+    def inverse(eta):
+        return sp.Piecewise((sp.exp(eta), eta < sp.log(20)), (20 * (eta + 1 - sp.log(20)), True))
+
+    fit = gn.GLM(GROUPS, 5 * Y, "poisson", gn.link(log_then_linear, inverse)).fit()
+    assert fit.coef == pytest.approx([np.log(10), np.log(20) + 0.5])
+
+
+def test_an_inverse_must_hold_on_both_sides_of_a_corner():
+    with pytest.raises(ValueError, match="is not the inverse"):
+        gn.link(log_then_linear, sp.exp)
+    with pytest.raises(ValueError, match="Found no inverse"):  # SymPy solves one case at a time
+        gn.link(log_then_linear)
+
+
+def test_a_link_that_leaves_a_built_in_one_at_large_means():
+    fit = gn.GLM(GROUPS, 1e11 * Y, "gamma", lambda m: sp.log(m) - sp.log(1 + m / 1e11)).fit()
+    assert fit.coef == pytest.approx(np.log([2e11 / 3, 6e11 / 7]))
+
+
+@pytest.mark.parametrize("means", [(-1, 5), (-np.inf, np.inf), (-1e-9, np.inf)])
+def test_a_link_with_a_pole_among_its_means_is_refused(means):
+    with pytest.raises(ValueError, match=r"not monotone|not defined"):
+        gn.link(lambda m: 1 / m, means=means)

@@ -9,7 +9,7 @@ import sympy as sp
 
 from . import special
 from .compiling import CACHE_SIZE, compiled, value_at
-from .ranges import PROBES, is_real_on, valid_means
+from .ranges import PROBES, is_real_on, probes_between_corners, throughout, valid_means
 from .rewriting import stabilised
 from .solving import inverses, with_long_numbers_hidden
 from .symbols import ETA, MU, POSITIVE, REAL, UNIT, Formula, Interval, applied, inside
@@ -17,6 +17,9 @@ from .symbols import ETA, MU, POSITIVE, REAL, UNIT, Formula, Interval, applied, 
 # Two formulas are the same function if they agree this closely at every probe. It leaves room for
 # powers that are floats, and for constants typed with a dozen digits.
 SAME_FUNCTION = 1e-9
+# On an unbounded range, a link is also compared with a built-in one at means ten decades apart,
+# which is one in this many of those from `throughout`.
+TEN_DECADES = 100
 # For a power k below this, mu**k is so near 1 that taking 1 from it loses over two digits.
 BOX_COX_BELOW = 0.01
 # A built-in link may be a multiple of a user's formula with no constant in sight. The logit is
@@ -242,30 +245,42 @@ def _restricted(known: Link, means: Interval) -> Link:
 
 def _known_link(g: sp.Expr, means: Interval) -> Link | None:
     """The built-in link that equals g, if any: it has forms that are safe in the tails."""
+    probes = probes_between_corners(g, means)
+    if means[1] - means[0] == inf:
+        # log(mu / (1 + mu / 1e11)) is the log link to ten digits, until the mean is large.
+        probes += throughout(means)[::TEN_DECADES].tolist()
     for known in known_links().values():
         low, high = sorted(known.branches[0].means)
-        if low <= means[0] and means[1] <= high and _agree(known.predictor, g, means):
+        if low <= means[0] and means[1] <= high and _agree(known.predictor, g, probes):
             return known
     return None
 
 
 def _is_inverse(mean: sp.Expr, g: sp.Expr, means: Interval) -> bool:
     """Does mean(g(mu)) give back mu, on this range?"""
-    return _agree(mean.xreplace({ETA: g}), MU, means)
+    return _agree(mean.xreplace({ETA: g}), MU, probes_between_corners(g, means))
 
 
-def _agree(first: sp.Expr, second: sp.Expr, means: Interval) -> bool:
-    """Are two expressions the same function of the mean, on this range?"""
+def _agree(first: sp.Expr, second: sp.Expr, probes: list[float]) -> bool:
+    """Are two expressions equal at each of these means?"""
     return all(
         isclose(value_at(first, MU, mu), value_at(second, MU, mu), rel_tol=SAME_FUNCTION)
-        for mu in inside(means, PROBES)
+        for mu in probes
     )
 
 
 def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
     """A link that is not built in, with the most accurate form of 1 - mean that we can find."""
     predictor, safe_mean = stabilised(g), stabilised(mean)
-    branches = (_branch_of(g, means),)
+    branch = _branch_of(g, means)
+    # Across a pole, as 1 / mu has at 0, g's values lie outside those at its ends and not between.
+    first, last = branch.etas
+    if not any(first <= value_at(g, MU, mu) <= last for mu in inside(means, PROBES)):
+        raise ValueError(
+            f"The link {g} is not monotone for means from {means[0]} to {means[1]}. "
+            "Give means=(low, high) on one side of its pole."
+        )
+    branches = (branch,)
     if isinstance(safe_mean, sp.exp) and means[1] <= 1:
         # The mean is exp(-t) with t > 0, and its complement is 1 - exp(-t), the Gumbel distribution
         # function at log(t). For the log-log link log(t) is -eta, which is safe when t underflows.

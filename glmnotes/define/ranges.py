@@ -87,6 +87,13 @@ def corners(expression: sp.Expr) -> list[float]:
     return sorted({zero for switch in switches for zero in _zeros(switch)})
 
 
+def probes_between_corners(expression: sp.Expr, means: Interval) -> list[float]:
+    """A few means from each part of a range on which an expression keeps to one case."""
+    low, high = means
+    inner = [mu for mu in corners(expression) if low < mu < high]
+    return [mu for piece in pairwise([low, *inner, high]) for mu in inside(piece, PROBES)]
+
+
 def _breaks(expression: sp.Expr) -> list[float]:
     """The means, in order, at which an expression may have a pole or stop being real."""
     return sorted({zero for part in _must_not_vanish(expression) for zero in _zeros(part)})
