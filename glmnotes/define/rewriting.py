@@ -38,11 +38,6 @@ def stabilised(expression: sp.Expr, upper_tail: bool = False) -> sp.Expr:
 
 def _logarithm(argument: sp.Expr) -> sp.Expr:
     """log(argument), by way of `_log_of_sum` where that applies."""
-    base, power = argument.as_base_exp()
-    # SymPy's solver writes r log(1 + exp(x)) as log((1 + exp(x))**r), so bring the power out again.
-    # A whole power stays inside, since its base could be negative.
-    if power.is_number and not power.is_integer and base.has(sp.exp):
-        return power * _logarithm(base)
     return _log_of_sum(argument) or sp.log(argument)
 
 
