@@ -355,3 +355,23 @@ def test_the_canonical_link_of_a_negative_binomial_depends_on_its_shape(family, 
     point = model.at([np.log(3 / 5)])
     assert point.model.formulas.canonical is canonical
     assert point.observed[0, 0] == pytest.approx(3 + 3**2 / 2, rel=1e-12 if canonical else 1e-5)
+
+
+@pytest.mark.parametrize("power", [1.5, 1.7362, 2.5])
+def test_a_sum_of_powers_lets_a_mean_rest_on_zero(power):
+    def variance(m):
+        return m + 0.4 * m**power
+
+    fit = gn.GLM(GROUPS, [0, 0, 0, 2, 7, 12], gn.quasi(variance)).fit()
+    assert fit.verdict == "boundary"
+    assert fit.coef == pytest.approx([0, 7], abs=1e-8)
+    assert fit.deviance == pytest.approx(sum(deviance_by_mpmath(variance, y, 7) for y in (2, 12)))
+
+
+@pytest.mark.parametrize("separated", [0, 1])
+def test_separation_under_a_link_with_heavy_tails(separated):
+    link = gn.link(heavy_tailed, lambda eta: (1 + eta / sp.sqrt(1 + eta**2)) / 2, (0, 1))
+    fit = gn.GLM(GROUPS, [separated] * 3 + [1, 0, 0], "binomial", link).fit()
+    assert fit.verdict == "infinite"
+    assert fit.deviance == pytest.approx(-2 * np.log(4 / 27), rel=1e-10)
+    assert fit.residuals("pearson")[:3] == pytest.approx([0, 0, 0], abs=1e-10)

@@ -143,3 +143,18 @@ def test_a_link_that_leaves_a_built_in_one_at_large_means():
 def test_a_link_with_a_pole_among_its_means_is_refused(means):
     with pytest.raises(ValueError, match=r"not monotone|not defined"):
         gn.link(lambda m: 1 / m, means=means)
+
+
+@pytest.mark.parametrize(
+    ("g", "eta", "log_of_failure"),
+    [
+        (lambda m: sp.log(m**2 / (1 - m**2)), 50, -50 - np.log(2)),
+        (lambda m: 2 * sp.atanh(4 * m - 3), 40, -40 - np.log(2)),
+        (lambda m: sp.sqrt(2) * sp.erfinv(4 * m - 3), 10, special.log_ndtr(-10) - np.log(2)),
+        (lambda m: sp.erfinv(2 * m - 1), 30, special.log_ndtr(-30 * np.sqrt(2))),
+        (lambda m: m / (1 - m), 1e12, -np.log1p(1e12)),
+    ],
+)
+def test_a_failure_where_success_is_all_but_certain(g, eta, log_of_failure):
+    point = gn.GLM([[1]], [0], "binomial", g).at([eta])
+    assert point.loglik == pytest.approx(log_of_failure, rel=1e-10)

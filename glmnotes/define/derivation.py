@@ -238,6 +238,7 @@ def _in_distances(variance: sp.Expr, mean_from: dict[sp.Symbol, sp.Expr]) -> sp.
     `mean_from` gives mu in terms of each distance. Between 0 and 1, mu (2 - 2 mu) becomes
     2 * MU_MINUS_LOW * HIGH_MINUS_MU.
     """
+    variance = _with_lowest_power_outside(variance)
     multiples = {}
     for part in variance.atoms(sp.Add) | {MU}:
         for distance, mean in mean_from.items():
@@ -245,6 +246,16 @@ def _in_distances(variance: sp.Expr, mean_from: dict[sp.Symbol, sp.Expr]) -> sp.
             if (rewritten / distance).is_number:
                 multiples[part] = rewritten
     return variance.xreplace(multiples)
+
+
+def _with_lowest_power_outside(variance: sp.Expr) -> sp.Expr:
+    """Write mu + mu**1.5 as mu (1 + mu**0.5), so that what vanishes at zero is a factor."""
+    terms = sp.Add.make_args(variance)
+    powers = [term.as_coeff_exponent(MU)[1] for term in terms]
+    if not all(power.is_number for power in powers):
+        return variance
+    lowest = MU ** min(powers)
+    return lowest * sp.Add(*(term / lowest for term in terms))
 
 
 def _factored(derivative: sp.Expr) -> sp.Expr:

@@ -20,7 +20,10 @@ from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, inside, rational
 # Stands in for an infinite predictor, where a formula gives inf / inf. By here exp(-eta) is 1e-65,
 # so a formula in exp(eta) equals its limit to the last digit. Much further, and exp(4 * eta), which
 # a variance of mu**4 needs, would overflow: floats end at exp(709).
-NEARLY_INFINITE_ETA = 150
+FAR_EXPONENTIAL = 150
+# The same for a mean made of powers and roots of eta. It nears its limit only as fast as 1 / eta,
+# or a root of that, and overflows much later.
+FAR_ALGEBRAIC = 1e30
 # If V changes by less than this share between y and mu, the deviance is a small difference of
 # log-likelihoods, and loses digits. Gauss's rule with five nodes is then exact to rounding.
 NEARLY_CONSTANT, NODES_WHEN_NEAR = 0.01, 5
@@ -180,7 +183,9 @@ class Formulas:
         #    likelihood rises for ever along a ray, beta + t d as t grows, as under separation.
         rows = np.isnan(values) & np.isinf(eta)
         if rows.any():
-            distance = NEARLY_INFINITE_ETA * abs(float(self.link.scale))
+            is_algebraic = self.link.mean.is_algebraic_expr(ETA)
+            distance = FAR_ALGEBRAIC if is_algebraic else FAR_EXPONENTIAL
+            distance *= abs(float(self.link.scale))
             far = float(self.link.shift) + distance * np.sign(eta[rows])
             values[rows] = self.evaluate(y[rows], far, name)[0]
 
