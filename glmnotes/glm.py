@@ -17,7 +17,7 @@ from .define.links import link as make_link
 from .define.symbols import Array, Formula, choose, rational
 from .display import counted, listed
 from .fit.directions import newton, scoring
-from .fit.loop import ROUGH_TOLERANCE, Direction, StepRule, climb, converged
+from .fit.loop import Direction, StepRule, climb, converged
 from .fit.steps import halving
 from .fit.trace import Trace
 from .model.blocks import quietly
@@ -35,6 +35,9 @@ if TYPE_CHECKING:
     from .read.recipe import Recipe
 
 _OTHERS = " Others are made by negative_binomial(theta), tweedie(power) and quasi(variance)."
+#: The loop's tolerance, when the end of a reader's climb is checked with Newton's or scoring's
+#: direction. The reader's may be honestly shorter, as the gradient often is, so this is loose.
+LEVEL_TOLERANCE = 1e-6
 
 
 class GLM:
@@ -278,7 +281,7 @@ def _is_level(point: Point) -> bool:
     """Has the score vanished? Along a very short direction, any slope looks negligible."""
     try:
         return any(
-            converged(point, direction(point), last_slope=0, tolerance=ROUGH_TOLERANCE)
+            converged(point, direction(point), last_slope=0, tolerance=LEVEL_TOLERANCE)
             for direction in (newton, scoring)
         )
     except SingularMatrix:  # there is no yardstick, so the climb's word stands

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -431,3 +432,49 @@ def test_a_climb_that_converges_along_a_ray_is_not_taken_for_a_maximum():
     trace = gn.iterate(model, [0, 0])
     assert trace.converged and trace.beta[1] < -30
     assert checked(Climb(model.at(trace.beta), trace)) is None
+
+
+def test_an_offset_does_not_send_the_start_towards_a_low_corner():
+    """With V = μ^1.5 and nearly all zeros, each corner of the valid region can be a maximum."""
+    rng = np.random.default_rng([124, 4])
+    n = rng.choice([12, 20, 40])
+    X = np.c_[np.ones(n), 2 * rng.random((n, 2))]
+    y = rng.poisson(0.3 + X[:, 1] * rng.choice([0, 0.5, 1])) * 1.0
+    offset = 3 * rng.random(n)
+    triples = np.array(list(combinations(np.flatnonzero(y == 0), 3)))
+    corners = np.linalg.solve(X[triples], -offset[triples][..., None])[..., 0]
+    means = corners @ X.T + offset
+    roots = np.sqrt(means[means.min(axis=1) > -1e-9].clip(1e-30))
+    best_corner = (4 * (roots - np.sqrt(y)) ** 2 / roots).sum(axis=1).min()
+    assert (
+        gn.GLM(X, y, gn.tweedie(1.5), "identity", offset=offset).fit().deviance < best_corner + 1e-5
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_saturated_fit_with_an_empty_group_is_on_the_boundary(seed):
+    """Every other row is fitted exactly, so the terms of the score are all rounding error."""
+    rng = np.random.default_rng(seed)
+    X = np.c_[np.ones(4), np.eye(4)[:, 1:]] * rng.uniform(0.5, 3, 4)
+    y = np.r_[rng.random(3), 0]
+    fit = gn.GLM(X, y, "binomial", "identity", weights=rng.integers(1, 30, 4)).fit()
+    assert fit.verdict == "boundary" and fit.mean == pytest.approx(y)
+
+
+def test_a_start_is_found_when_the_valid_coefficients_have_no_interior():
+    fit = gn.GLM([[1, 0], [-2, 0], [0, 1]], [0, 0, 3], "poisson", "identity").fit()
+    assert fit.coef == pytest.approx([0, 3])
+
+
+@pytest.mark.parametrize("seed", [17, 50, 247])
+def test_a_remote_group_that_no_diagnostic_shows_does_not_hide_the_maximum(seed):
+    rng = np.random.default_rng(seed)
+    x = np.r_[rng.normal(-10, 0.3, 22), rng.uniform(-2.5, 2.5, 260)]
+    y = np.r_[rng.uniform(0.2, 0.3, 22), np.exp(rng.normal(-0.7 * x[22:] ** 2, 0.5))]
+    # For each slope, the best intercept of an inverse Gaussian fit with the log link is explicit.
+    shapes = np.exp(np.outer(np.linspace(-4, 4, 801), x))
+    means = shapes * ((y / shapes**2).sum(axis=1) / (1 / shapes).sum(axis=1))[:, None]
+    least = ((y / means - 1) ** 2 / y).sum(axis=1).min()
+    X = np.c_[np.ones(len(x)), x, rng.normal(size=len(x))]  # the last column hides the lack of fit
+    fit = gn.GLM(X, y, "inverse_gaussian", "log").fit()
+    assert fit.deviance <= least

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from problems import KINDS, simulate
 
 import glmnotes as gn
+from glmnotes.fit.steps import Move
 
 R = sp.Rational
 DOWNHILL = gn.GLM(np.eye(2), [10, 0], link="log")
@@ -203,3 +204,21 @@ def test_a_direction_too_short_to_move_has_not_converged():
     trace = gn.iterate(model, [0, 0], lambda point: gn.shifted(point, 1e30))
     assert trace.outcome == "stuck"
     assert "converged" not in str(trace).lower()
+
+
+def test_a_symbolic_matrix_with_roots_in_it_is_not_taken_for_singular():
+    a, b = sp.symbols("a b")
+    model = gn.GLM([[1, 0], [1, -2], [1, -3]], [1, 2, 3], "inverse_gaussian")
+    direction = gn.scoring(model.exactly_at([a, b])).subs({a: 1, b: R(1, 4)})
+    assert [float(d) for d in direction] == pytest.approx(gn.scoring(model.at([1, 0.25])))
+
+
+def test_a_step_rule_of_ones_own_may_give_up_without_a_trial():
+    trace = gn.iterate(DOWNHILL, [0, 0], step=lambda point, direction: Move(None, 0.0))
+    assert trace.outcome == "stuck" and list(trace.beta) == [0, 0]
+
+
+@pytest.mark.parametrize(("limit", "steps"), [(-1, 0), (0, 0), (1.5, 2)])
+def test_any_limit_on_the_steps_ends_the_loop(limit, steps):
+    trace = gn.iterate(DOWNHILL, [0, 0], gn.safeguarded, max_steps=limit)
+    assert (trace.outcome, len(trace.steps)) == ("unfinished", steps)

@@ -1,7 +1,7 @@
 """The one loop. Newton's method, IRLS and the fitter differ only in its direction and step rule."""
 
 from collections.abc import Callable
-from math import inf, isnan, sqrt
+from math import inf, sqrt
 from typing import TypeAlias
 
 from ..define.symbols import Array
@@ -17,8 +17,6 @@ StepRule: TypeAlias = Callable[[Point, Array], Move]
 #: direction is the squared distance to the maximum, so this leaves an error of about 1e-9 √n
 #: standard errors.
 TOLERANCE = 1e-18
-#: For checking the end of a climb by another direction, which may be far longer than its own.
-ROUGH_TOLERANCE = 1e-6
 
 
 def climb(
@@ -42,7 +40,7 @@ def climb(
         if converged(point, d, last_slope, tolerance):
             outcome = "converged"
             break
-        if len(steps) == max_steps:
+        if len(steps) >= max_steps:
             outcome = "unfinished"
             break
         move = step(point, d)
@@ -52,7 +50,7 @@ def climb(
             Step(point.beta, point.loglik, signs, d, last_slope, move.length, move.rejected)
         )
         if move.point is None:
-            outcome = "invalid" if isnan(move.rejected[-1].loglik) else "stuck"
+            outcome = "invalid" if move.ended_invalid else "stuck"
             break
         point = move.point
     return point, Trace(tuple(steps), point.beta, point.loglik, outcome)
@@ -64,7 +62,7 @@ def converged(point: Point, d: Array, last_slope: float, tolerance: float) -> bo
     # 1. That gain is negligible, in whatever units the log-likelihood has,
     negligible = slope <= tolerance * point.scale
     # 2. or it is rounding error, and has stopped falling.
-    stalled = abs(last_slope) <= slope <= point.noise
+    stalled = slope <= point.noise and slope >= abs(last_slope)
     if not (negligible or stalled):
         return False
     # 3. And the slope is not small merely because large terms cancel, as they can if J is

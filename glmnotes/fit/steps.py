@@ -1,13 +1,14 @@
 """How far to go along a direction."""
 
-from math import nan
+from math import isnan, nan
 from typing import NamedTuple
 
 from ..define.symbols import Array
 from ..model.point import Point
 
-#: The last length to try. From far out in a tail, a direction can be too long by such a factor.
-#: Only a search whose trials stay invalid, or whose slope is enormous, gets this far.
+#: The last length to try, after some 200 halvings. Where the weights have all but vanished, a
+#: direction can be too long by such a factor: a Poisson row with y = 1 and η = −130 asks for a
+#: step of e¹³⁰, which is about 1e56.
 SHORTEST = 1e-60
 #: Halving gives up sooner if the length is below this, and the gain that it promises is rounding
 #: error. Neither is enough alone. A tiny length of a huge direction may still gain much. And where
@@ -28,6 +29,11 @@ class Move(NamedTuple):
     point: Point | None
     length: float
     rejected: tuple[Trial, ...] = ()
+
+    @property
+    def ended_invalid(self) -> bool:
+        """Was the last rejected length refused for an invalid mean?"""
+        return bool(self.rejected) and isnan(self.rejected[-1].loglik)
 
 
 def full_step(point: Point, direction: Array) -> Move:

@@ -17,8 +17,8 @@ Outcome: TypeAlias = Literal["converged", "singular", "invalid", "stuck", "unfin
 class Step(NamedTuple):
     """One step: where it began, the direction and its slope, and how far it went.
 
-    `signs` are those of the eigenvalues of the observed information, smallest first, or None
-    where that matrix was never formed.
+    `signs` are those of the eigenvalues of the observed information, smallest first. They are None
+    in a climb that saves time by never forming that matrix.
     """
 
     beta: Array
@@ -34,11 +34,13 @@ class Step(NamedTuple):
 class Trace(Shown):
     """The steps of an iteration, and where and how it ended.
 
-    `outcome` is "converged" (the slope vanished), "singular" (there was no direction), "invalid"
-    (no trial rose, and the last had an invalid mean), "stuck" (no trial rose, though the last was
-    valid; or the direction was too short to move) or "unfinished" (out of steps). A fit with no
-    finite maximum ends in "ray": its log-likelihood rises for ever as the coefficients go to
-    infinity along a straight line.
+    The loop's `outcome` is "converged" (the slope vanished), "singular" (there was no direction),
+    "invalid" (no trial rose, and the last had an invalid mean), "stuck" (no trial rose, though the
+    last was valid) or "unfinished" (out of steps).
+
+    Its callers can correct that. `iterate` says "stuck" if the slope vanished only because the
+    direction was too short. `GLM.fit` says "ray" if there is no finite maximum: the log-likelihood
+    rises for ever as the coefficients go to infinity along a straight line.
     """
 
     steps: tuple[Step, ...]
@@ -70,7 +72,7 @@ class Trace(Shown):
         return replace(self, steps=tuple(steps), beta=basis @ self.beta)
 
     def after(self, earlier: "Trace") -> "Trace":
-        """The same trace with an earlier one's steps put in front."""
+        """This trace joined on to an earlier one, for a climb that was stopped and resumed."""
         return replace(self, steps=earlier.steps + self.steps)
 
     def _parts(self) -> Sequence[str | Table]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..define.symbols import Array
 from ..model.curvature import Curvature
 from ..model.design import Design
-from ..search.rank import aliased_columns, in_basis, independent_basis, plain_aliasing
+from ..search.rank import aliased_columns, in_basis, independent_basis, null_space_from_gram
 
 
 class Span:
@@ -25,7 +25,7 @@ class Span:
     """
 
     def __init__(self, design: Design) -> None:
-        null = plain_aliasing(design)
+        null = null_space_from_gram(design)
         if null is None:
             self.basis, null = independent_basis(design)
             self.aliased = aliased_columns(null)

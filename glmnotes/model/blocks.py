@@ -18,6 +18,8 @@ from ..define.symbols import Array, T
 #: A decorator that switches NumPy's warnings off. Overflow is expected at a bad trial step, and
 #: the code looks for it in the results.
 quietly = np.errstate(all="ignore")
+#: Added to a divisor that can be zero. It is near the least float, so it changes no other.
+TINY = 1e-300
 
 ALL = slice(None)
 SMALL = 50_000  # entries. So few fit in the cache, cost nothing to copy and do not repay a thread

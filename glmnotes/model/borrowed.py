@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..define.symbols import Array, T
-from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks, quietly
-from .design import Dense, Selection, weighted_row_sum
+from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks, quietly, row_blocks
+from .design import Dense, Selection, generic, weighted_row_sum
 
-#: How far a checksum may move, beside its terms. BLAS's order of summing can vary with its threads.
+#: The relative rounding error of a checksum. BLAS may add its terms in another order next time.
 CHECKSUM_ROUNDING = 1e-14
 
 
-def held(array: Array) -> Dense:
+def copied_or_borrowed(array: Array) -> Dense:
     """The design of a caller's array: a copy if it is small, and otherwise the array itself."""
     return Dense(array.copy(order="F")) if array.size <= SMALL else Borrowed(array)
 
@@ -29,26 +28,28 @@ class Borrowed(Dense):
 
     def __init__(self, array: Array) -> None:
         super().__init__(array)
+        # Our own `column_sizes` would read the array, and so start a check that needs those sizes.
         self.column_sizes = Dense(array).column_sizes
         # The length of this list counts the `in_use` contexts now open, so that only the outermost
         # checks. Threads can append and pop safely, whereas `count += 1` can lose an update.
         self._open_uses: list[None] = []
         with one_blas_thread(self.shape), np.errstate(all="ignore"):
-            self._blocks = over_blocks(lambda rows: rows, self.shape)
             self.checksum = np.array(over_blocks(self._checksum_of, self.shape))
 
     def _checksum_of(self, rows: slice) -> Array:
         block = self.array[rows]
-        return weighted_row_sum(block, _multipliers()[: len(block)])
+        return weighted_row_sum(block, generic(len(block)))
 
     @quietly
     def _unchanged(self, thorough: bool) -> bool:
+        """Are the checksums as they were: all of them if `thorough`, and otherwise the last?"""
         if thorough:
             before, now = self.checksum, np.array(over_blocks(self._checksum_of, self.shape))
         else:
-            before, now = self.checksum[-1], self._checksum_of(self._blocks[-1])
-        rounding = CHECKSUM_ROUNDING * (abs(before) + MOST_ROWS * self.column_sizes)
-        return bool((abs(now - before) <= rounding).all())
+            before, now = self.checksum[-1], self._checksum_of(row_blocks(self.shape)[-1])
+        # A huge entry that `column_sizes` did not see still shows in the checksum itself.
+        size_of_terms = MOST_ROWS * self.column_sizes + abs(before)
+        return bool((abs(now - before) <= CHECKSUM_ROUNDING * size_of_terms).all())
 
     @contextmanager
     def in_use(self, thorough: bool = True) -> Iterator[None]:
@@ -74,9 +75,3 @@ class Borrowed(Dense):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dense, (self.dense(),)  # an unpickled array is nobody else's
-
-
-@cache
-def _multipliers() -> Array:
-    """Numbers that are all different and far from zero, so that every row leaves its mark."""
-    return np.random.default_rng(0).uniform(1, 2, MOST_ROWS)

@@ -1,7 +1,7 @@
 """A curvature matrix B, such as J or I: is it positive definite, and what is B⁻¹U?"""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,15 +9,22 @@ from ..define.symbols import Array, rational
 from .blocks import quietly
 from .errors import SingularMatrix
 
-#: The most that the variance inflation factors, Bⱼⱼ (B⁻¹)ⱼⱼ, may add up to. Inverting B loses
-#: about that factor in accuracy, so this leaves half of a float's sixteen digits.
+#: The most that the variance inflation factors, Bⱼⱼ (B⁻¹)ⱼⱼ, may add up to. Each is 1 for a
+#: diagonal B, and grows as B nears a singular matrix. Inverting B loses about that factor in
+#: accuracy, so this leaves half of a float's sixteen digits.
 MOST_INFLATION = 1e8
 #: An eigenvalue below this share of the largest is rounding error, and counts as zero.
 ZERO_EIGENVALUE = 1e-14
-#: What `inverse_root` and `inverse` put in the place of a zero eigenvalue.
+#: What stands in for a zero eigenvalue, so that there is something to divide by. The largest of
+#: the scaled matrix is at least 1, so this is ten times below any that does not count as zero.
 TINY_EIGENVALUE = ZERO_EIGENVALUE / 10
 #: Up to this order, inverting a triangular matrix as a general one is quicker than halving it.
 SMALL_ORDER = 48
+
+
+class _Decomposition(NamedTuple):
+    signs: tuple[int, ...]
+    inverse_root: Array
 
 
 class Curvature:
@@ -42,7 +49,7 @@ class Curvature:
     @property
     def signs(self) -> tuple[int, ...]:
         """The signs of the eigenvalues, smallest first."""
-        return (1,) * len(self.matrix) if self.safely_positive else self._eigen[0]
+        return (1,) * len(self.matrix) if self.safely_positive else self._eigen.signs
 
     @property
     def positive(self) -> bool:
@@ -56,7 +63,10 @@ class Curvature:
         return self.solve_regularised(vector)
 
     def solve_regularised(self, vector: Array) -> Array:
-        """B⁻¹ times a vector, with any zero eigenvalue taken as tiny and positive."""
+        """RSRᵀ times a vector. Unlike `solve`, it takes a zero eigenvalue as tiny and positive.
+
+        That gives a very long step along its eigenvector, which a step rule can then shorten.
+        """
         root = self.inverse_root()
         coordinates = vector.dot(root)  # Rᵀv
         if not self.safely_positive:  # S may have negative entries
@@ -73,9 +83,9 @@ class Curvature:
 
     def inverse_root(self) -> Array:
         """R, a square root of the inverse: B⁻¹ = RSRᵀ, and RᵀBR = S, in the order of `signs`."""
-        return (
-            self._eigen[1] if self._cholesky_inverse_root is None else self._cholesky_inverse_root
-        )
+        if self._cholesky_inverse_root is None:
+            return self._eigen.inverse_root
+        return self._cholesky_inverse_root
 
     def shifted(self, tau: Any) -> "Curvature":
         """B with tau added to every eigenvalue."""
@@ -86,23 +96,25 @@ class Curvature:
         """B with each eigenvalue below delta raised to it."""
         values, vectors = np.linalg.eigh(self.matrix)
         raised = np.maximum(values, float(rational(delta)))
-        return Curvature(vectors * raised @ vectors.T, "clipped information")
+        return Curvature(vectors @ np.diag(raised) @ vectors.T, "clipped information")
 
     @cached_property
     @quietly
-    def _eigen(self) -> tuple[tuple[int, ...], Array]:
+    def _eigen(self) -> _Decomposition:
         """The signs and R, from the eigenvalues of B scaled to have ±1 on its diagonal.
 
-        By Sylvester's law of inertia, that scaling does not change their signs.
+        With D diagonal, D⁻¹BD⁻¹ = PΛPᵀ, and so R = D⁻¹P|Λ|^(−1/2). By Sylvester's law of inertia,
+        the scaling does not change the signs of the eigenvalues.
         """
         diagonal = abs(self.matrix.diagonal())
-        sizes = np.sqrt(np.where(diagonal == 0, 1, diagonal))[:, None]
-        scaled = self.matrix / sizes / sizes.T
-        values, vectors = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0))
+        D = np.sqrt(np.where(diagonal == 0, 1, diagonal))[:, None]
+        scaled = self.matrix / D / D.T
+        # `eigh` refuses entries that have overflowed. As zeros, they make B count as singular.
+        values, P = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0))
         zero = abs(values) <= ZERO_EIGENVALUE * abs(values).max()
         signs = np.where(zero, 0, np.sign(values)).astype(int)
-        root = vectors / sizes / np.sqrt(np.where(zero, TINY_EIGENVALUE, abs(values)))
-        return tuple(signs.tolist()), root
+        magnitudes = np.where(zero, TINY_EIGENVALUE, abs(values))
+        return _Decomposition(tuple(signs.tolist()), P / D / np.sqrt(magnitudes))
 
 
 @quietly
@@ -119,7 +131,10 @@ def _cholesky_inverse_root(matrix: Array) -> Array | None:
 
 
 def _invert_triangular(upper: Array) -> None:
-    """Invert in place, by halves. NumPy has no routine for this, and a point needs no SciPy."""
+    """Invert in place, by halves. NumPy has no routine for this, and a point needs no SciPy.
+
+    The inverse of [[F, C], [0, L]] is [[F⁻¹, −F⁻¹CL⁻¹], [0, L⁻¹]].
+    """
     if len(upper) <= SMALL_ORDER:
         upper[:] = np.linalg.inv(upper)
         return

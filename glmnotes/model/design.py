@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..define.symbols import Array
-from .blocks import ALL, SMALL, one_blas_thread, over_blocks
+from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks
 
 #: Some of the rows: a slice, their positions, or a mask.
 Selection: TypeAlias = slice | Array
@@ -18,15 +18,16 @@ Selection: TypeAlias = slice | Array
 RowWork: TypeAlias = Callable[[Array, slice], tuple[Array, float]]
 Result = TypeVar("Result")
 
-LONG_RESULT = 500  # entries. NumPy's `@` releases Python's lock only for a result with more
+SIZING_ROWS = 1000  # enough to show how large a column is, and few enough to cost nothing
+LONG_RESULT = 500  # entries. NumPy's `@` lets other threads run only if its result has more
 SYMMETRIC_FROM = 500  # rows. With fewer, the square roots in `_gram` cost more than they save
 
 
 class Design(ABC):
     """A design matrix, however it is stored.
 
-    Fitting uses only `X @ beta`, `X.T @ v` and `X.gram(w)`. The other methods serve the rarer
-    routes, such as a maximum on the boundary, and inference for each row.
+    ℓ, U, J and I need only `X @ beta`, `X.T @ v` and `X.gram(w)`. The other methods gauge rounding
+    error, or serve the folders search/ and infer/.
     """
 
     shape: tuple[int, int]
@@ -69,7 +70,7 @@ class Design(ABC):
         return self.in_blocks(work)
 
     def transformed(self, basis: Array) -> "Dense":
-        """The design XB, for new coordinates γ with β = Bγ. It is dense."""
+        """The design X @ basis, for new coordinates γ with β = basis @ γ. It is dense."""
         return Dense(self @ basis)
 
     def quadratic_forms(self, matrix: Array) -> Array:
@@ -79,8 +80,8 @@ class Design(ABC):
 
     @cached_property
     def column_sizes(self) -> Array:
-        """The greatest absolute value in each column, among a thousand evenly spaced rows."""
-        spaced = slice(None, None, 1 + self.shape[0] // 1000)
+        """The greatest absolute value in each column, in up to SIZING_ROWS evenly spaced rows."""
+        spaced = slice(None, None, 1 + self.shape[0] // SIZING_ROWS)
         return np.asarray(abs(self.dense(spaced)).max(axis=0, initial=0))
 
     def score_in_one_pass(self, beta: Array, work: RowWork) -> tuple[Array, float]:
@@ -101,7 +102,8 @@ class Design(ABC):
     def counts_unlike(self, row: Array) -> Array:
         """For each column, the number of rows that differ there from the given one.
 
-        Given a typical row, a small count marks a rare level, which a sample of rows could miss.
+        Given a typical row, a small count marks a column such as the indicator of a rare group.
+        search/large.py fits a sample of the rows first, and must not miss such a group.
         """
         return _total(self.in_blocks(lambda block, _: np.count_nonzero(block != row, axis=0)))
 
@@ -110,7 +112,7 @@ class Design(ABC):
 
         It limits the threads of NumPy's matrix library once, where each product would otherwise
         do so again. If X is the caller's array, entering checks that it has not changed: in every
-        row if `thorough`, and otherwise in a few thousand.
+        row if `thorough`, and otherwise in one block of rows.
         """
         return one_blas_thread(self.shape)
 
@@ -209,18 +211,31 @@ class Columns(Design):
 def weighted_row_sum(block: Array, v: Array) -> Array:
     """Xᵀv for one block: the sum of its rows, each times its entry of v.
 
-    `v @ block` gives the same, but holds Python's lock, which stops the other threads. `np.dot`
-    releases it, but would copy a block that has gaps, as one from a data frame does. `@` releases
-    it for a long result, so such a block is multiplied as a stack of pieces.
+    `v @ block` gives the same, but holds Python's global interpreter lock, which stops the other
+    threads. `np.dot` releases it, but would copy a block that is not contiguous in memory, as one
+    from a data frame is not. Such a block is cut into pieces, for one stacked `@`.
     """
     if block.flags.c_contiguous or block.flags.f_contiguous:
         return np.dot(v, block)
     n, p = block.shape
-    count = 1 + LONG_RESULT // p
+    count = 1 + LONG_RESULT // p  # so that the count × p partial sums make a long result
     length = n // count
     end = count * length
     pieces = v[:end].reshape(count, 1, length) @ block[:end].reshape(count, length, p)
     return pieces.sum(axis=(0, 1)) + v[end:] @ block[end:]
+
+
+def generic(count: int) -> Array:
+    """Fixed numbers from 1 to 2 with no relation among them, so that real data cannot cancel them.
+
+    A sum with these as its multipliers changes if any term does, and is zero only if all are.
+    """
+    return _random_numbers()[:count]
+
+
+@cache
+def _random_numbers() -> Array:
+    return np.random.default_rng(0).uniform(1, 2, MOST_ROWS)  # also more than X can have columns
 
 
 def _gram(block: Array, w: Array) -> Array:

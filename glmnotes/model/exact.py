@@ -19,8 +19,10 @@ from .point import coefficients
 
 MOST_ENTRIES = 5000  # of X; beyond this, exact arithmetic takes minutes
 MOST_OPERATIONS = 150  # in an expression that `tidy` factors; a longer one would be slow
+OPERATIONS_PER_TERM = 3  # about so many, which saves counting them in a long sum
 MOST_SIMPLIFIED = 500  # entries in the distinct rows. With more, products are left as they stand
-ZERO_DIGITS = 150  # a determinant that vanishes to so many digits is zero
+ZERO_DIGITS = 150  # a determinant is zero if so many cancel: ten times what a float could show
+NOT_FINITE = sp.oo, -sp.oo, sp.zoo, sp.nan  # zoo is what SymPy makes of 1/0
 NO_STEP_RULES = "A step rule works in floats. Give it model.at(beta), not model.exactly_at(beta)."
 
 
@@ -96,7 +98,10 @@ class ExactPoint:
 
     @cached_property
     def _is_large(self) -> bool:
-        """Would SymPy's automatic simplification take seconds? It is slow with each new erfc."""
+        """Would SymPy's automatic simplification take seconds?
+
+        It works anew on each distinct row, and is slowest with erfc, the probit link's function.
+        """
         return len(set(zip(self.eta, self.y, strict=True))) * len(self.beta) > MOST_SIMPLIFIED
 
     def _formula(self, name: str, row: int) -> sp.Expr:
@@ -108,12 +113,12 @@ class ExactPoint:
 
     def _information(self, name: str) -> sp.Matrix:
         weights = self.per_row(name)
-        if weights.has(sp.zoo, sp.nan):
+        if weights.has(*NOT_FINITE):
             raise SingularMatrix.infinite(f"{name} information")
         return _product(self.X, weights, self.X)
 
     def _check_means(self) -> None:
-        """Raise InvalidMean if a row that counts is out of range, or on an end that repels it."""
+        """Raise InvalidMean if a row is out of range, or on an end where its ℓ is not finite."""
         low, high = self.model.branch.etas
         if low == -np.inf and high == np.inf:
             return
@@ -122,7 +127,7 @@ class ExactPoint:
             if not eta.is_number or low < eta < high:
                 continue
             on_end = low <= eta <= high
-            if on_end and not self._formula("loglik", row).has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            if on_end and not self._formula("loglik", row).has(*NOT_FINITE):
                 continue
             mean = self._formula("mean", row)
             raise InvalidMean.at(
@@ -196,8 +201,8 @@ def exact_vector(values: Any, p: int, name: str) -> sp.Matrix:
 
 def tidy(expression: sp.Expr) -> sp.Expr:
     """Factor an expression if that is quick."""
-    if expression.is_Atom or 3 * len(expression.args) > MOST_OPERATIONS:
-        return expression  # a term takes some three operations, and counting them is slow too
+    if expression.is_Atom or OPERATIONS_PER_TERM * len(expression.args) > MOST_OPERATIONS:
+        return expression
     for exponential in expression.atoms(sp.exp):
         for term in sp.Add.make_args(exponential.exp):
             rate, _ = term.as_coeff_Mul()
@@ -212,17 +217,22 @@ def _general(formulas: Any, name: str, y: sp.Expr) -> sp.Expr:
 
 
 def _substituted(formula: sp.Expr, values: dict[sp.Expr, sp.Expr]) -> sp.Expr:
-    """As `xreplace`, but erfc, and arithmetic on terms such as exp(1/3), are not simplified."""
-    if formula not in values:
-        if formula.is_Atom:
-            return formula
-        parts = [_substituted(part, values) for part in formula.args]
-        is_arithmetic = formula.is_Add or formula.is_Mul or formula.is_Pow
-        is_slow = formula.func is sp.erfc or is_arithmetic and any(map(_has_function, parts))
-        if is_slow and sp.S.Zero not in parts:
-            values[formula] = formula.func(*parts, evaluate=False)
-        else:
-            values[formula] = formula.func(*parts)
+    """As `xreplace`, but erfc, and arithmetic on terms such as exp(1/3), are not simplified.
+
+    `values` starts with those of the symbols. It gains each part of the formula that is worked
+    out, so that a part which occurs twice is done once.
+    """
+    if formula in values:
+        return values[formula]
+    if formula.is_Atom:
+        return formula
+    parts = [_substituted(part, values) for part in formula.args]
+    is_arithmetic = formula.is_Add or formula.is_Mul or formula.is_Pow
+    is_slow = formula.func is sp.erfc or (is_arithmetic and any(map(_has_function, parts)))
+    if is_slow and sp.S.Zero not in parts:  # a zero is let through, to remove what it multiplies
+        values[formula] = formula.func(*parts, evaluate=False)
+    else:
+        values[formula] = formula.func(*parts)
     return values[formula]
 
 
@@ -231,6 +241,7 @@ def _has_function(expression: sp.Expr) -> bool:
 
 
 def _unsimplified_product(number: sp.Expr, expression: sp.Expr) -> sp.Expr:
+    """number × expression, left as written: SymPy would examine and rearrange every factor."""
     if number is sp.S.Zero or expression.is_Number:
         return number * expression
     return sp.Mul(number, expression, evaluate=False)
@@ -271,9 +282,10 @@ def _vanishes(expression: sp.Expr) -> bool:
     value = expression.subs(arbitrary)
     if value == 0:
         return True
-    if not value.is_number:
+    if not value.is_number or value.has(*NOT_FINITE):
         return False
     # SymPy raises its working precision until it has 15 sure digits, or reaches `maxn`. If terms
     # still cancel there, it returns a number with no sure digit, which it calls not comparable.
-    has_a_sure_digit = value.evalf(15, maxn=ZERO_DIGITS).is_comparable
-    return not has_a_sure_digit
+    # The arbitrary point may lie outside the model's range, so the value can be complex.
+    parts = value.evalf(15, maxn=ZERO_DIGITS).as_real_imag()
+    return not any(part != 0 and part.is_comparable for part in parts)

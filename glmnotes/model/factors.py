@@ -35,8 +35,9 @@ from ..define.symbols import Array, T
 from .blocks import ALL, SMALL, over_blocks
 from .design import Dense, Design, Selection
 
-# ZᵀDZ takes a pass over the rows for each pair of factors. So small factors are crossed into one,
-# of up to this many cells: a table of 200 by 200 sums still stays in the cache.
+# To *cross* some factors is to make one, with a level for each combination of theirs: a *cell*.
+# ZᵀDZ takes a pass over the rows for each pair of factors, so small factors are crossed, up to this
+# many cells. A table of 200 by 200 sums still stays in the cache.
 MOST_CELLS = 200
 
 
@@ -50,11 +51,12 @@ class Codes:
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """The columns of X for one term of a formula, such as `region`, `age` or `region:sex:age`.
+    """The columns of X for one term of a formula: `region`, `age`, or their product `region:age`.
 
-    They are products of the contrasts of its factors, and of its covariate if it has one. A
-    contrast matrix has a row for each level, and a column for each column that the factor alone
-    would give X. `columns` are the places in X, with the first factor changing fastest.
+    They are products of the contrasts of its factors, and of its covariate if it has one. The
+    intercept has neither. A contrast matrix says what each level puts in the factor's own columns:
+    in the example above its rows are (0, 0) for a, (1, 0) for b and (0, 1) for c. `columns` are
+    the places in X, with the first factor changing fastest.
     """
 
     factors: tuple[Codes, ...]
@@ -75,8 +77,10 @@ class Indicators:
     covariate: Array | None
 
     def times(self, values: Array) -> Array:
-        """Each row's value, times the row's entry."""
-        return values if self.covariate is None else (values.T * self.covariate).T
+        """Each row's value, or each row of a matrix of values, times the row's entry."""
+        if self.covariate is None:
+            return values
+        return values * (self.covariate if values.ndim == 1 else self.covariate[:, None])
 
     def look_up(self, gamma: Array) -> Array:
         """Zγ."""
@@ -88,7 +92,7 @@ class Indicators:
 
     def cross(self, other: "Indicators", weights: Array) -> Array:
         """ZᵀDZ, for these columns by the other's."""
-        if other.codes is self.codes:
+        if other.codes is self.codes:  # the same factor, so no row has two different levels
             return np.diag(self.add_up(other.times(weights)))
         weights = self.times(other.times(weights))
         sums = _sums(self.pairs(other), weights, self.count * other.count)
@@ -144,26 +148,29 @@ class Factored(Design):
         return self._coded(ZtDZ)
 
     def _coded(self, symmetric: Array) -> Array:
-        """CᵀAC for a symmetric A."""
+        """CᵀMC for a symmetric M."""
         return np.asarray(self._coding_transposed @ (self._coding_transposed @ symmetric).T)
 
     def quadratic_forms(self, matrix: Array) -> Array:
-        # xᵀMx is zᵀAz with A = CMCᵀ. Only the few entries of z that are not zero count.
-        A = self.coding @ (self.coding @ ((matrix + matrix.T) / 2)).T
+        # xᵀMx is zᵀNz with N = CMCᵀ. Only the few entries of z that are not zero count: each with
+        # itself, and twice with each of the others.
+        N = self.coding @ (self.coding @ ((matrix + matrix.T) / 2)).T
         numeric = self._numeric
-        forms = Dense(self.covariates).quadratic_forms(A[numeric, numeric])
+        forms = Dense(self.covariates).quadratic_forms(N[numeric, numeric])
         for part, at in self._parts:
-            forms += part.times(part.look_up(A[at, at].diagonal()))
+            forms += part.times(part.look_up(N[at, at].diagonal()))
             for j, column in enumerate(self.covariates.T, numeric.start):
-                forms += 2 * column * part.look_up(A[j, at])
+                forms += 2 * column * part.look_up(N[j, at])
         for (a, at_a), (b, at_b) in combinations(self._parts, 2):
-            forms += 2 * a.times(b.times(A[at_a, at_b].take(a.pairs(b))))
+            entries = N[at_a, at_b].take(a.pairs(b))  # for each row's two levels
+            forms += 2 * a.times(b.times(entries))
         return forms
 
     def gram_of_sums(self, v: Array, groups: Array) -> Array:
         """SᵀS, where S has a row for each group: the sum of v x over the rows of X in it.
 
-        With the rows' scores as v, this is the middle of the sandwich for clustered errors.
+        With the rows' scores as v, it estimates the covariance of U when the groups are independent
+        but the rows within one are not. infer/covariance.py uses it for standard errors.
         """
         from scipy import sparse
 
@@ -188,7 +195,8 @@ class Factored(Design):
         return np.asarray(self.rows(rows).sparse().toarray())
 
     def in_stored_blocks(self, work: Callable[[Any, slice], T]) -> list[T]:
-        shape = self.shape[0], len(self.indicators) + self.covariates.shape[1]
+        entries_per_row = len(self.indicators) + self.covariates.shape[1]  # of Z, not zero
+        shape = self.shape[0], entries_per_row
         return over_blocks(lambda rows: work(self.rows(rows).sparse(), rows), shape)
 
     def counts_unlike(self, row: Array) -> Array:
@@ -219,66 +227,91 @@ class Factored(Design):
         )
 
     def times_matrix(self, matrix: Array) -> "Factored":
-        """XB, still coded. It is as accurate as `transformed` only if X is well conditioned."""
+        """X @ matrix, still coded: the matrix goes into C.
+
+        `gram` then applies it to sums that are already rounded. So it cannot restore the digits
+        that nearly collinear columns lose, as `transformed` can, which applies it to each row.
+        """
         return Factored(self.indicators, self.covariates, self.coding @ matrix)
 
     def centred(self) -> tuple["Factored", Array]:
-        """Another Z and C with X = ZC, where no covariate is nearly collinear with the rest.
+        """A design Z* with centred covariates, and a small matrix C* such that X = Z*C*.
 
-        A year is nearly a constant, and its square nearly a line. So centre each covariate within
-        the levels that it multiplies, and make the plain numeric columns orthogonal.
+        A year is nearly a constant, and its square nearly a line, which costs XᵀWX many digits.
+        Centring moves that trouble into C*, where search/rank.py can deal with it. Z* has some
+        redundant columns, such as ones beside a full set of indicators, which it then drops.
         """
         from scipy import sparse
 
         ones = np.ones(self.shape[0])
         C = sparse.csr_array(self.coding).toarray()
-        parts, codings = [], []
+        parts = []  # of Z*
+        codings = []  # the rows of C* that go with each part
         for part, at in self._parts:
-            levels = Indicators(part.codes, part.count, None)
             if part.covariate is None:
-                parts.append(levels)
+                parts.append(part)
                 codings.append(C[at])
-            else:
-                means = part.add_up(ones) / np.maximum(levels.add_up(ones), 1)
-                parts += [levels, replace(part, covariate=part.covariate - levels.look_up(means))]
-                codings += [means[:, None] * C[at], C[at]]
+                continue
+            # Within each level, x = mean × 1 + (x − mean). So one part becomes two.
+            levels = replace(part, covariate=None)
+            means = part.add_up(ones) / np.maximum(levels.add_up(ones), 1)
+            parts.append(levels)
+            codings.append(means[:, None] * C[at])
+            parts.append(replace(part, covariate=part.covariate - levels.look_up(means)))
+            codings.append(C[at])
+
+        # The other covariates are 1 × means + QR, where Q has orthogonal columns.
         means = self.covariates.mean(axis=0)
         Q, R = np.linalg.qr(self.covariates - means)
-        C = np.vstack([*codings, means @ C[self._numeric], R @ C[self._numeric]])
         covariates = np.asfortranarray(np.column_stack([ones, Q]))
-        return Factored(parts, covariates, sparse.eye_array(len(C), format="csr")), C
+        codings += [means @ C[self._numeric], R @ C[self._numeric]]
+
+        C_star = np.vstack(codings)
+        identity = sparse.eye_array(
+            len(C_star), format="csr"
+        )  # as its coding, this gives Z* itself
+        return Factored(parts, covariates, identity), C_star
 
 
 def design_of(effects: Sequence[Effect], shape: tuple[int, int]) -> Design:
     """The design that these effects fill: by level codes, unless an array would do as well."""
-    from scipy import sparse
-
     n, p = shape
     cells = sum(_cells(effect.factors) for effect in effects)
     # With few rows for the number of levels, ZᵀDZ would be larger than X itself.
     if n * p <= max(SMALL, cells**2) or not any(effect.factors for effect in effects):
         return Dense(_as_array(effects, shape))
+    return _as_codes(effects, shape)
 
+
+def _as_codes(effects: Sequence[Effect], shape: tuple[int, int]) -> Factored:
+    """Build Z from left to right, indicators and then covariates, and C from top to bottom."""
+    from scipy import sparse
+
+    n, p = shape
     numeric = [effect for effect in effects if effect.covariate is not None and not effect.factors]
+    # The intercept is among these. It is the sum of the indicators of any factor.
+    with_levels = [effect for effect in effects if effect not in numeric]
+    groups = _grouped(with_levels)
+    # Groups with the same factors get the very same array of codes, which `cross` recognises.
+    codes = {factors: _crossed(factors, n) for factors, _ in groups}
+
+    indicators = []
+    entries = []  # of C: for each effect, its rows, columns and values
+    width = 0  # of Z so far
+    for factors, group in groups:
+        covariate = group[0].covariate  # which the whole group shares
+        indicators.append(Indicators(codes[factors], _cells(factors), covariate))
+        entries += [_coding(effect, factors, first_row=width) for effect in group]
+        width += _cells(factors)
+
     covariates = np.empty((n, len(numeric)), order="F")
     for j, effect in enumerate(numeric):
         covariates[:, j] = effect.covariate
+        entries.append(_coding(effect, (), first_row=width))
+        width += 1
 
-    indicators = []
-    entries = []  # of C, as rows, columns and values
-    size = 0  # the number of columns of Z so far
-    crossed: dict[tuple[Codes, ...], Array] = {}
-    for factors, group in _grouped([effect for effect in effects if effect not in numeric]):
-        if factors not in crossed:
-            crossed[factors] = _crossed(factors, n)
-        indicators.append(Indicators(crossed[factors], _cells(factors), group[0].covariate))
-        entries += [_coding(effect, factors, first_row=size) for effect in group]
-        size += _cells(factors)
-    for effect in numeric:
-        entries.append(_coding(effect, (), first_row=size))
-        size += 1
     rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
-    return Factored(indicators, covariates, sparse.csr_array((values, (rows, columns)), (size, p)))
+    return Factored(indicators, covariates, sparse.csr_array((values, (rows, columns)), (width, p)))
 
 
 def _as_array(effects: Sequence[Effect], shape: tuple[int, int]) -> Array:
@@ -297,7 +330,8 @@ def _products(effect: Effect, levels: Sequence[Array], covariate: Array) -> Arra
     products = covariate[:, None]
     for contrasts, level in zip(effect.contrasts, levels, strict=True):
         shape = len(covariate), contrasts.shape[1] * products.shape[1]
-        products = (contrasts[level][:, :, None] * products[:, None, :]).reshape(shape)
+        every_pair = contrasts[level][:, :, None] * products[:, None, :]
+        products = every_pair.reshape(shape)
     return products
 
 
@@ -318,12 +352,16 @@ def _crossed(factors: Sequence[Codes], n: int) -> Array:
 
 
 def _grouped(effects: Sequence[Effect]) -> list[tuple[tuple[Codes, ...], list[Effect]]]:
-    """Share out the effects among as few crossings of factors as will hold them."""
+    """Put effects that share a covariate, or have none, into groups whose factors are crossed.
+
+    So a + b + a:b needs only the cells of a by b. Each effect joins the first group that stays
+    small, or to which it adds no factor. The largest go first, to make room for their own parts.
+    """
     groups: list[tuple[tuple[Codes, ...], list[Effect]]] = []
     for effect in sorted(effects, key=lambda effect: -_cells(effect.factors)):
         for k, (factors, group) in enumerate(groups):
             together = tuple(dict.fromkeys(factors + effect.factors))
-            fits = _cells(together) <= max(MOST_CELLS, _cells(factors))
+            fits = _cells(together) <= MOST_CELLS or together == factors
             if fits and effect.covariate is group[0].covariate:
                 groups[k] = together, [*group, effect]
                 break

@@ -9,15 +9,15 @@ import numpy as np
 
 from ..define.formulas import Formulas
 from ..define.links import Branch
-from ..define.symbols import Array, inside
-from .blocks import ALL, by_row, by_row_with_sums, quietly
+from ..define.symbols import Array
+from .blocks import ALL, by_row, by_row_with_sums, over_blocks, quietly
 from .design import Design, Selection
 
 #: The relative rounding error of a linear predictor: some fifty times that of one operation.
 ETA_ROUNDING = 1e-14
-#: A linear predictor within so many rounding errors of an edge is on it. A step aimed at an edge
-#: comes from solving equations, which multiplies the error.
-ON_EDGE = 30
+#: Two linear predictors within so many rounding errors are equal. β comes from solving equations,
+#: which multiplies its error, so this allows a digit and a half more.
+SAME_ETA = 30
 
 
 class Terms(NamedTuple):
@@ -26,10 +26,15 @@ class Terms(NamedTuple):
     scores: Array  # A(y − μ), the derivative of each row's log-likelihood in η
     observed_weights: Array  # W − A′(y − μ), minus the second derivative
     loglik: float  # ℓ, the sum over the rows
-    # The sums over the rows of three absolute values, from which a point judges rounding.
-    loglik_size: float
-    score_size: float
-    weight_size: float
+    # A point judges rounding and units from these three.
+    loglik_size: float  # Σ|ℓᵢ|
+    score_size: float  # Σ|scores|
+    weight_size: float  # Σ|observed weights|
+
+    @property
+    def finite(self) -> bool:
+        """Is everything finite? One infinite or undefined value would spoil this sum."""
+        return isfinite(self.loglik_size + self.score_size + self.weight_size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +49,18 @@ class Edge:
     inward: int  # +1 at the lower end and -1 at the upper
     can_rest: Array  # a mask of the rows
 
+    def gaps(self, eta: Array) -> Array:
+        """How far inside this edge each linear predictor lies; negative if it is outside."""
+        return self.inward * (eta - self.eta)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """The formulas of a family and link, the data, and the range in which every η must lie.
 
-    Most links have one `branch`, or range of η. The inverse link has one each side of its pole.
+    Most links have one `branch`, or range of η. The inverse link has one each side of η = 0, where
+    its mean is infinite. The `weights` are the user's, and a row of weight 0 counts for nothing.
+    The `offset` is a known term in η.
     """
 
     formulas: Formulas
@@ -66,13 +77,13 @@ class Model:
             self, X=X, y=self.y[keep], weights=self.weights[keep], offset=self.offset[keep]
         )
 
-    def reweighted(self, factors: Array | float) -> "Model":
-        """The same model with its weights multiplied."""
-        return replace(self, weights=self.weights * factors)
+    def reweighted(self, by: Array | float) -> "Model":
+        """The model with its weights multiplied: by 1/φ, say, or to scale up a sample."""
+        return replace(self, weights=self.weights * by)
 
     @property
     def nearest_means(self) -> Array:
-        """Each response, or the end of the branch's means that is nearest to it."""
+        """The valid mean that would fit each row best: its response, or else the nearest end."""
         return self.y.clip(min(self.branch.means), max(self.branch.means))
 
     # What each row contributes
@@ -104,15 +115,16 @@ class Model:
         def block(rows: slice) -> tuple[Array, Array]:
             values = self._weighted(rows, eta[rows], "loglik", "score", "observed")
             derivatives = values[1:]
-            # On an edge a derivative can be infinite, and would spoil U and J for every row. The
-            # search holds such a row on its edge, where its η is fixed, so it is left out.
+            # On an edge a derivative can be infinite: with V = μ^1.5 and the identity link, y = 0
+            # has ℓ = −2√η. That would spoil U and J for every row, so the row is left out of them.
+            # They stay right for every step that keeps it on its edge, as search/edges.py does.
             if self.edges and not isfinite(derivatives.sum()):
                 derivatives[self.resting(eta[rows], rows) & ~np.isfinite(derivatives)] = 0
-            loglik = np.add.reduce(values[0])
-            sizes = np.add.reduce(abs(values), axis=1)
-            return derivatives, np.array([loglik, *sizes.tolist()])
+            loglik = np.add.reduce(values[0])  # `sum`, with less overhead
+            loglik_size, score_size, weight_size = np.add.reduce(abs(values), axis=1).tolist()
+            return derivatives, np.array([loglik, loglik_size, score_size, weight_size])
 
-        derivatives, sums = by_row_with_sums(block, 2, len(eta))
+        derivatives, sums = by_row_with_sums(block, count=2, n=len(eta))
         scores, observed_weights = derivatives[0], derivatives[1]
         loglik, loglik_size, score_size, weight_size = sums.tolist()
         return Terms(scores, observed_weights, loglik, loglik_size, score_size, weight_size)
@@ -120,14 +132,15 @@ class Model:
     def loglik_and_score(self, beta: Array) -> tuple[float, Array]:
         """ℓ and U alone, in one pass that stores nothing. ℓ is not finite if a mean is invalid.
 
-        Unlike `predictor`, it does not put a nearby η on an edge.
+        It knows nothing of edges: it puts no η on one, and leaves out no infinite score.
         """
 
         def work(eta: Array, rows: slice) -> tuple[Array, float]:
             if self._largest_offset:
                 eta += self.offset[rows]
             logliks, scores = self._weighted(rows, eta, "loglik", "score")
-            return scores, logliks.sum() if self.in_range(eta, rows) else -inf
+            loglik = logliks.sum() if self.in_range(eta, rows) else -inf
+            return scores, loglik
 
         score, loglik = self.X.score_in_one_pass(beta, work)
         return float(loglik), score
@@ -142,12 +155,12 @@ class Model:
 
     @quietly
     def deviances(self, eta: Array) -> Array:
-        """Each row's share of the deviance."""
+        """Each row's part of the deviance: twice the ℓ that it loses against a perfect fit."""
 
         def block(rows: slice) -> Array:
-            return (self.formulas.deviance(self.y[rows], eta[rows]) * self.weights[rows])[None]
+            return self.formulas.deviance(self.y[rows], eta[rows]) * self.weights[rows]
 
-        return by_row(block, 1, len(eta))[0]
+        return np.concatenate(over_blocks(block, (len(eta), 1)))
 
     @cached_property
     def _has_weights(self) -> bool:
@@ -164,23 +177,28 @@ class Model:
     # The range of η, and its edges
 
     def in_range(self, eta: Array, rows: slice = ALL) -> bool:
-        """Is the linear predictor in range, in every row that counts?"""
+        """Is every linear predictor in range?"""
+        return self.branch.etas == (-inf, inf) or not self.out_of_range(eta, rows).any()
+
+    def out_of_range(self, eta: Array, rows: slice = ALL) -> Array:
+        """A mask of the rows, of positive weight, whose linear predictor is out of range."""
         low, high = self.branch.etas
-        if low == -inf and high == inf:
-            return True
-        outside = (eta < low) | (eta > high)
-        return not (outside.any() and self.weights[rows][outside].any())
+        outside: Array = (eta < low) | (eta > high)
+        if self._has_zero_weights:
+            outside &= self.weights[rows] > 0
+        return outside
 
     @cached_property
     def edges(self) -> list[Edge]:
-        """The ends of the range on which some row has a finite log-likelihood. Usually none."""
+        """The ends of the range on which a maximum could put some row. Usually there are none."""
         edges = []
         for end, inward in zip(self.branch.etas, (1, -1), strict=True):
             if isfinite(end):
                 loglik, score = self.evaluate(np.full(len(self.y), float(end)), "loglik", "score")
-                # An infinite slope away from the end means that no maximum has the row there.
-                repelled = (inward * score == inf) | np.isnan(score)
-                can_rest = np.isfinite(loglik) & ~repelled & (self.weights > 0)
+                # If a row's ℓ rises infinitely steeply into the range, it always pays to leave the
+                # end. A NaN, from 0 × ∞, fails this comparison too: there is no slope to check.
+                could_stay = inward * score < inf
+                can_rest = np.isfinite(loglik) & could_stay & (self.weights > 0)
                 if can_rest.any():
                     edges.append(Edge(end, inward, can_rest))
         return edges
@@ -194,7 +212,7 @@ class Model:
 
     def snap(self, eta: Array, beta: Array, end: float) -> None:
         """Put each η that is within rounding of an end of the range exactly on it."""
-        tolerance = ON_EDGE * self.rounding(beta)
+        tolerance = self.eta_tolerance(beta)
         near = (end - tolerance <= eta) & (eta <= end + tolerance)
         if near.any():
             eta[near] = end
@@ -210,8 +228,8 @@ class Model:
             return average
         if high - low < inf:
             return (low + high) / 2
-        # `inside` adds the odds of a share to a finite lower end: here, the largest response.
-        return float(inside((low, high), self._largest_response / (1 + self._largest_response)))
+        # The average is at or beyond the one finite end, so go in from that end.
+        return low + self._largest_response if isfinite(low) else high - self._largest_response
 
     @cached_property
     def central_eta(self) -> float:
@@ -239,6 +257,10 @@ class Model:
         """
         terms = float(self.X.column_sizes.dot(abs(beta))) + self._largest_offset
         return ETA_ROUNDING * (terms + self.typical_eta)
+
+    def eta_tolerance(self, beta: Array) -> float:
+        """The least difference between two linear predictors that is surely not rounding error."""
+        return SAME_ETA * self.rounding(beta)
 
     @cached_property
     def _largest_response(self) -> float:

@@ -1,8 +1,12 @@
-"""The log-likelihood ℓ, the score U and the informations J and I at one β, in floats."""
+"""The log-likelihood ℓ, the score U and the informations J and I at one β, in floats.
+
+Under some links a mean can lie exactly on an end of its range, as a Poisson mean of 0 can under the
+identity link. That end is an *edge*, and the row *rests* on it. Most models have no edges, and on a
+first reading you can skip every line that mentions them.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
-from math import isfinite
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +14,15 @@ import numpy as np
 from ..define.symbols import Array
 from ..display import Shown, Table
 from ..printed import point_parts
-from .blocks import quietly
+from .blocks import TINY, quietly
 from .curvature import Curvature
 from .errors import InvalidMean, SingularMatrix
 from .model import Model
 
 #: The relative rounding error of a row's log-likelihood. It allows for logarithms that cancel.
 LOGLIK_ROUNDING = 1e-13
-#: The most that `scale` may be, as a multiple of Σ|ℓᵢ|. For a normal response it is at most twice
-#: that sum, so this leaves room and binds only far from a good fit.
+#: The most that `scale` may be, as a multiple of Σ|ℓᵢ|. In least squares it is at most twice that
+#: sum, so this leaves room and binds only far from a good fit.
 LARGEST_SCALE = 10
 
 
@@ -34,7 +38,7 @@ class Point(Shown):
     score, observed, expected
         U, J and I.
     resting
-        Which rows have their mean on the edge of its range (empty if none can).
+        A mask of the rows whose mean is on the edge of its range; of length 0 if none can be.
     noise
         The smallest change in `loglik` that is surely not rounding error.
     scale
@@ -50,8 +54,7 @@ class Point(Shown):
         self.loglik = terms.loglik
         self.row_scores = terms.scores
         self.observed_weights = terms.observed_weights
-        finite = isfinite(terms.loglik_size + terms.score_size + terms.weight_size)
-        if not (finite and model.in_range(self.eta)):
+        if not (terms.finite and model.in_range(self.eta)):
             raise self._invalid_mean()
 
     # The score and the two informations. Each is computed when it is first asked for.
@@ -71,7 +74,7 @@ class Point(Shown):
     @quietly
     def expected(self) -> Array:
         """I = Xᵀ diag(W) X, with the working weights on the diagonal."""
-        if self.model.formulas.canonical:
+        if self._weights_coincide:
             return self.observed
         if self.on_edge and not np.isfinite(self.expected_weights).all():
             raise SingularMatrix.infinite("expected information")
@@ -80,10 +83,12 @@ class Point(Shown):
     @cached_property
     def expected_weights(self) -> Array:
         """The working weights W: the observed weights, averaged over the response."""
-        # On an edge, an infinite observed weight has been stored as 0, and W should stay infinite.
-        if self.model.formulas.canonical and not self.on_edge:
-            return self.observed_weights
-        return self.per_row("expected")
+        return self.observed_weights if self._weights_coincide else self.per_row("expected")
+
+    @property
+    def _weights_coincide(self) -> bool:
+        """They do under a canonical link, but on an edge `Model.terms` may have changed some."""
+        return self.model.formulas.canonical and not self.on_edge
 
     @cached_property
     def curvature(self) -> Curvature:
@@ -93,8 +98,9 @@ class Point(Shown):
     @cached_property
     def expected_curvature(self) -> Curvature:
         """I, ready to be inverted."""
-        if self.model.formulas.canonical and self.curvature.safely_positive:
-            return self.curvature  # I is J. If it might be singular, the error should name I.
+        # Where I is J, share J's factorisation, unless solving could fail with an error naming J.
+        if self._weights_coincide and self.curvature.safely_positive:
+            return self.curvature
         return Curvature(self.expected, "expected information")
 
     # Moving on from here
@@ -122,15 +128,9 @@ class Point(Shown):
 
     @property
     def scale(self) -> float:
-        """(Σ|row scores|)² / Σ|observed weights|, but never far above the size of ℓ itself.
-
-        Near a good fit a row's squared score averages to φ times its weight, so this is about n φ.
-        Far from one, ℓ can be a straight slope, with weights that vanish and scores that do not.
-        The ratio is then huge, and any slope would look negligible beside it.
-        """
-        scores, weights = self._terms.score_size, self._terms.weight_size
-        ratio = scores * (scores / weights) if weights else 0.0
-        return min(ratio, LARGEST_SCALE * self._terms.loglik_size)
+        """A size for ℓ that changes with the units of y as every slope does."""
+        terms = self._terms
+        return float(scale_of(terms.loglik_size, terms.score_size, terms.weight_size))
 
     # The rows
 
@@ -160,8 +160,7 @@ class Point(Shown):
 
     def _invalid_mean(self) -> InvalidMean:
         """The error that names the first row at fault."""
-        low, high = self.model.branch.etas
-        outside = ((self.eta < low) | (self.eta > high)) & (self.model.weights > 0)
+        outside = self.model.out_of_range(self.eta)
         infinite = ~np.isfinite(self.per_row("loglik") + self.row_scores + self.observed_weights)
         row = int(np.argmax(outside | infinite))
         mean = self.model.formulas.evaluate(self.model.y[[row]], self.eta[[row]], "mean")[0, 0]
@@ -174,6 +173,17 @@ class Point(Shown):
         except SingularMatrix:
             expected = np.full_like(self.observed, np.inf)
         return point_parts(self.loglik, self.beta, self.score, self.observed, expected)
+
+
+def scale_of(loglik_size: Any, score_size: Any, weight_size: Any) -> Any:
+    """(Σ|row scores|)² / Σ|observed weights|, but never far above Σ|ℓᵢ|. It takes arrays too.
+
+    Near a good fit a row's squared score averages to φ times its weight, so this is about n φ.
+    Far from one, ℓ can be a straight slope, with weights that vanish and scores that do not.
+    The ratio is then huge, and any slope would look negligible beside it.
+    """
+    ratio = score_size / (weight_size + TINY) * score_size  # squaring first could overflow
+    return np.minimum(ratio, LARGEST_SCALE * loglik_size)
 
 
 def valid_point(model: Model, beta: Array) -> Point | None:
@@ -190,8 +200,8 @@ def coefficients(values: Any, p: int, name: str, dtype: type = float) -> Array:
         vector: Array = np.array(values, dtype=dtype)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The {name} must hold numbers; symbols need exactly_at.") from error
-    is_row_or_column = p <= 1 or p in vector.shape
-    if vector.size != p or not is_row_or_column:
+    is_table = vector.squeeze().ndim > 1  # a single row or column will do
+    if vector.size != p or is_table:
         raise ValueError(
             f"Mismatched shapes: the {name} has shape {vector.shape}, but needs one entry for "
             f"each column of X, which has {p}."

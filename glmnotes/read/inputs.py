@@ -9,7 +9,7 @@ import numpy as np
 from ..define.families import Family
 from ..define.symbols import UNIT, Array
 from ..display import listed
-from ..model.borrowed import Borrowed, held
+from ..model.borrowed import Borrowed, copied_or_borrowed
 from ..model.design import Design
 
 MOST_COLUMNS, MOST_ENTRIES = 2000, 10**9
@@ -153,7 +153,7 @@ def design(X: Any, *vectors: Any) -> tuple[Design, Rows, list[Any] | None]:
     rows = Rows(len(matrix), None if labelled is None else labelled.index, labelled is X)
     names = list(X.columns) if hasattr(X, "columns") else None
     check_names(names or [])
-    kept = held(matrix)
+    kept = copied_or_borrowed(matrix)
     # A large X has a checksum, which shows a wild entry too, so only then is every entry looked at.
     summary = kept.checksum if isinstance(kept, Borrowed) else matrix
     if not abs(summary).max(initial=0) < LARGEST / 2:

@@ -1,4 +1,4 @@
-"""The climb that the search uses everywhere: the book's safeguards, kept within the edges."""
+"""The search's ordinary climb: the loop, direction and step of fit/, kept within the edges."""
 
 from functools import wraps
 from typing import Any, NamedTuple
@@ -8,25 +8,28 @@ from ..fit.loop import TOLERANCE, climb
 from ..fit.steps import armijo
 from ..fit.trace import Trace
 from ..model.errors import SingularMatrix
+from ..model.exact import ExactPoint
 from ..model.point import Point
 from .edges import within_edges
-from .waiting import count_step
+from .progress import count_step
 
 #: Newton's method seldom needs more steps than this, unless it is following a ray.
 USUAL_STEPS = 20
-#: The most steps for a climb that is known to be difficult.
+#: The most steps for a climb that is known to be difficult: enough to follow a ray, at about one
+#: unit of η a step, until e^-η is far below rounding error.
 MOST_STEPS = 100
 
 _within_edges = within_edges(directions.safeguarded)
 
 
-@wraps(directions.safeguarded)  # so `listing` and `help` show the core's function
-def safeguarded(point: Any) -> Any:
+# This is also the public `gn.safeguarded`. `wraps` lets the book print the function inside it.
+@wraps(directions.safeguarded)
+def safeguarded(point: Point | ExactPoint) -> Any:
     count_step()
     try:
         return _within_edges(point)
     except SingularMatrix:
-        if not isinstance(point, Point):
+        if isinstance(point, ExactPoint):  # then I is truly singular
             raise
         # Far along a ray the weights underflow and leave I singular, yet the climb must go on.
         return point.expected_curvature.solve_regularised(point.score)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..define.symbols import Array
+from ..model.blocks import TINY
 from ..model.curvature import Curvature
 from ..model.point import Point
 from .programs import nonnegative_least_squares
@@ -24,8 +25,10 @@ STIFFNESS = 100
 PINNING = 1e3
 #: How nearly the KKT equation must balance, beside the size of its terms.
 KKT_TOLERANCE = 1e-6
-#: A length that is safe to divide by, and a ratio that is safe to square.
-TINY, HUGE = 1e-300, 1e100
+#: A change in η of this fraction of a typical one is too small to matter to those conditions.
+KKT_STEP = 1e-6
+#: A ratio that is safe to square.
+HUGE = 1e100
 
 
 class Constraints(NamedTuple):
@@ -42,7 +45,7 @@ def constraints(point: Point) -> Constraints:
     for edge in point.model.edges:
         rows.append(np.flatnonzero(edge.can_rest))
         normals.append(edge.inward * point.model.X.dense(edge.can_rest))
-        gaps.append(edge.inward * (point.eta[edge.can_rest] - edge.eta))
+        gaps.append(edge.gaps(point.eta[edge.can_rest]))
     return Constraints(np.concatenate(rows), np.concatenate(normals), np.concatenate(gaps))
 
 
@@ -94,7 +97,7 @@ class _ConstrainedCurvature:
         d: Array = root @ (score @ root)
         eta = self.point.eta + self.point.model.X @ d
         for edge in self.point.model.edges:
-            if (edge.can_rest & (edge.inward * (eta - edge.eta) < 0)).any():
+            if (edge.can_rest & (edge.gaps(eta) < 0)).any():
                 return _nearest_feasible(d, root, constraints(self.point))
         return d
 
@@ -108,24 +111,30 @@ def _nearest_feasible(d: Array, root: Array, limits: Constraints) -> Array:
     """
     _, normals, gaps = limits
     G = normals @ root
+    h = -(gaps + normals @ d)
+    h[~normals.any(axis=1)] = 0  # a row of zeros in X cannot be moved, and sets no limit
+
+    # Scale each constraint so that its row of G has length 1, and z so that the greatest h is 1.
     lengths = np.maximum(np.linalg.norm(G, axis=1), TINY)
-    h = np.where(normals.any(axis=1), -(gaps + normals @ d) / lengths, 0)
+    G, h = G / lengths[:, None], h / lengths
     worst = h.max()
     if not worst > 0:  # only rounding had put a row outside
         return d
-    E = np.c_[G / lengths[:, None], np.maximum(h / worst, -HUGE)]
+    E = np.column_stack([G, np.maximum(h / worst, -HUGE)])
     if not np.isfinite(E).all():  # the step has overflowed, and the line search will refuse it
         return d
-    target = np.eye(E.shape[1])[-1]
-    shares = nonnegative_least_squares(E, target)
-    residual = shares @ E - target
-    z = worst * residual[:-1] / max(-residual[-1], 1 / HUGE)
-    d = d + root @ z
 
-    active = shares > 0
-    for _ in range(2):  # iterative refinement, to land on the edge and not merely near it
-        d -= np.linalg.lstsq(normals[active], gaps[active] + normals[active] @ d)[0]
-    return d
+    # Their theorem: if u >= 0 brings uᵀE nearest to (0, …, 0, 1), the residual is along (z, -1).
+    target = np.eye(E.shape[1])[-1]
+    u = nonnegative_least_squares(E, target)
+    residual = u @ E - target
+    z = residual[:-1] / max(-residual[-1], 1 / HUGE)
+    d = d + root @ (worst * z)
+
+    # One round of iterative refinement, to land on the edge and not merely near it.
+    active = u > 0
+    misses = gaps[active] + normals[active] @ d
+    return np.asarray(d - np.linalg.lstsq(normals[active], misses)[0])
 
 
 def _pinning_score(point: Point) -> Array:
@@ -134,29 +143,33 @@ def _pinning_score(point: Point) -> Array:
     The point's own score leaves such rows out. The stand-in points outward and outweighs all the
     other rows together, so the step keeps its row *pinned* against the edge.
     """
-    scores = point.per_row("score")
-    pinned = ~np.isfinite(scores)
+    pinned = _pinned(point)
     if not pinned.any():
         return point.score
-    slopes = np.zeros(len(scores))
+    slopes = np.zeros(len(pinned))
     for edge in point.model.edges:
-        slopes[pinned & edge.can_rest] = -edge.inward * PINNING * abs(scores[~pinned]).sum()
+        slopes[pinned & edge.can_rest] = -edge.inward * PINNING * abs(point.row_scores).sum()
     return point.score + point.model.X.T @ slopes
+
+
+def _pinned(point: Point) -> Array:
+    """A mask of the rows whose score is infinite, as it can be on an edge."""
+    return np.asarray(~np.isfinite(point.per_row("score")))
 
 
 def stiffened(point: Point, weights: Array) -> Array:
     """These weights, but large and finite in each row that rests on an edge.
 
-    Such a row does not move along the edge, so its weight cannot change a step there.
+    Such a row does not move along the edge, so its weight cannot change a step there. But as in an
+    augmented Lagrangian, it makes the matrix positive definite if that is so along the edge.
     """
     if not point.on_edge:
         return weights
     others = abs(weights[~point.resting]).sum()
     if others > 0:
         return np.where(point.resting, STIFFNESS * others, weights)
-    typical = (
-        abs(point.loglik) or 1
-    ) / point.model.typical_eta**2  # this has the units of a weight
+    # No other row has any weight, so any positive figure with the units of one will do.
+    typical = (abs(point.loglik) or 1) / point.model.typical_eta**2
     return np.where(point.resting, typical, weights)
 
 
@@ -167,7 +180,7 @@ def reduced_curvature(point: Point) -> tuple[Array, Curvature]:
     from scipy.linalg import null_space
 
     X = point.model.X
-    Z = null_space(np.linalg.qr(X.dense(point.resting), mode="r"), rcond=10 * ALIASED)
+    Z = null_space(np.linalg.qr(X.dense(point.resting), mode="r"), rcond=ALIASED)
     return Z, Curvature(X.transformed(Z).gram(np.where(point.resting, 0, point.observed_weights)))
 
 
@@ -177,21 +190,21 @@ def kkt_multipliers(point: Point) -> Array | None:
     They hold if the score is a combination of the resting rows' outward normals, in which no
     multiplier is negative. A row with an infinite slope has an infinite multiplier.
     """
-    scores = point.per_row("score")
-    pinned = ~np.isfinite(scores)
-    multipliers = np.zeros(len(scores))
+    pinned = _pinned(point)
+    multipliers = np.zeros(len(pinned))
     if not point.beta.size:  # nothing can move, so nothing needs holding
         return multipliers
     rows, normals, gaps = constraints(point)
     active = gaps == 0
     # An infinite slope outweighs any pull inward, so its normal may count with either sign.
-    outward = np.vstack([-normals[active], normals[active & pinned[rows]]])
+    either_sign = active & pinned[rows]
+    outward = np.vstack([-normals[active], normals[either_sign]])
 
     sizes = _score_sizes(point)
-    shares = nonnegative_least_squares(outward / sizes, point.score / sizes)
-    if not np.linalg.norm((shares @ outward - point.score) / sizes) < KKT_TOLERANCE:
+    fitted = nonnegative_least_squares(outward / sizes, point.score / sizes)
+    if not np.linalg.norm((fitted @ outward - point.score) / sizes) < KKT_TOLERANCE:
         return None
-    multipliers[rows[active]] = shares[: active.sum()]
+    multipliers[rows[active]] = fitted[: active.sum()]
     multipliers[pinned] = np.inf
     return multipliers
 
@@ -200,7 +213,7 @@ def _score_sizes(point: Point) -> Array:
     """For each entry of the score, the size of its terms: the yardstick for calling it zero."""
     scores = abs(point.row_scores)
     sizes = np.sum(point.model.X.in_blocks(lambda block, rows: scores[rows] @ abs(block)), axis=0)
-    # Where the terms vanish too, use the change in the score over a negligible step. If that is
-    # also zero, the last two terms of the sum keep the yardstick safe to divide by.
-    over_a_step = abs(point.observed).sum(axis=0) * point.model.typical_eta * KKT_TOLERANCE
-    return np.asarray(sizes + over_a_step + sizes.max() * KKT_TOLERANCE**2 + TINY)
+    # The terms vanish too if their rows are fitted exactly. So add the change in the score over a
+    # step that is too small to matter.
+    over_a_step = abs(point.observed).sum(axis=0) * KKT_STEP * point.model.typical_eta
+    return np.asarray(sizes + over_a_step + TINY)

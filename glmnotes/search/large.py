@@ -1,8 +1,10 @@
-"""The route for many rows: fit a sample, and then correct that fit on all the rows.
+"""The route for many rows: make a pilot fit on a sample, and then correct it on all the rows.
 
 Forming XᵀWX costs as much as several passes over X. The sample's curvature is nearly as good,
 so BFGS steps that start from it need a pass each and no matrix. The information is formed from
 all the rows once, at the end, where it serves both the last check and the standard errors.
+
+The sample affects only the time. Whenever it misleads, the caller climbs on all the rows instead.
 """
 
 from typing import Any
@@ -14,185 +16,80 @@ from ..fit.loop import TOLERANCE, climb
 from ..fit.steps import armijo
 from ..fit.trace import Trace
 from ..model.curvature import Curvature
+from ..model.design import generic
 from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point, valid_point
 from .ascent import Climb, continued
 from .influence import Influence
+from .progress import count_step
 from .rank import ALIASED
-from .rays import Ray, along, evident_ray
-from .rivals import local_maxima
-from .waiting import count_step
+from .rivals import SAME_HEIGHT, local_maxima
 
-# The sample has at least so many rows, so many for each column, and so large a share of all.
+#: The fewest rows in a sample. A pass over fewer takes as long, being mostly Python's overhead.
 LEAST_ROWS = 1500
-ROWS_PER_COLUMN = 50  # its curvature is then right to about 2 / √50, or 30%
-LEAST_SHARE = 1 / 40  # it then costs less than one pass, and puts the start within √40 errors
-MOST_SHARE = 1 / 4  # beyond which it saves nothing
+#: The fewest for each column. The sample's curvature is then right to about 2 / √50, or 30%.
+ROWS_PER_COLUMN = 50
+#: The least fraction of the rows. The whole pilot fit then costs less than one pass over them all,
+#: and ends about √40 of the final standard errors from the maximum.
+LEAST_FRACTION = 1 / 40
+#: Drawing a greater fraction saves no time.
+MOST_FRACTION = 1 / 4
+#: Nor does a sample that the unusual rows, below, have swollen beyond this fraction.
+MOST_KEPT = 1 / 2
+#: From so many columns, a design of level codes forms XᵀWX from all its rows more quickly than a
+#: sample with enough rows at each level can be drawn.
+MANY_LEVELS = 100
 
-#: A response is extreme at so many mean absolute deviations from the median.
+#: A response is extreme at so many mean absolute deviations from the median. No light tail reaches
+#: so far, and a binary event does if it is rarer than 1 in 20.
 EXTREME = 20
-#: A column is rare if fewer sampled rows than this differ from its usual value.
+#: A column is rare if fewer sampled rows than this differ from its usual value. Its curvature in
+#: the sample would be wrong by over 1 / √25, or 20%.
 RARE = 25
-#: The usual value of a column is its median in so many rows.
+#: The usual value is the median of so many rows, which finds any value that nearly all rows have.
 MEDIAN_OF = 9
 
 #: The fit stops when its mean squared error, in standard errors, is this: 1e-5 of one.
 SQUARED_ERROR = 1e-10
-#: The sample has misled if all the rows promise a gain of so many times its `scale`.
-WILD = 100
-#: BFGS gives way to the true curvature if a step fails to cut the slope by this factor,
+#: BFGS only estimates that error. The true one may be twice as large, and so its square 4 times.
+ESTIMATE_SLACK = 4
+#: Responses may scatter so many times as much as a known dispersion says before that is heeded.
+MOST_OVERDISPERSION = 10
+#: A good pilot fit leaves a slope of well under its `scale`. One of so many times as much means
+#: that a row outside the sample has gone far wrong, as by a mean of e¹⁰⁰, where BFGS would crawl.
+MOST_SLOPE = 100
+#: BFGS starts afresh from the true curvature if a step fails to cut the slope by this factor. The
+#: sample's curvature should give about ROWS_PER_COLUMN, so this is a tenth of that.
 PROGRESS = 5
-#: or, the first time, by this one if the columns are so few that XᵀWX costs about one pass,
-PROGRESS_IF_NARROW, FEW_COLUMNS = 100, 30
-#: and to Newton's method after this many steps.
+#: BFGS needs five to eight steps from a good pilot. After so many, Newton's method takes over.
 BFGS_STEPS = 12
 
-#: Where the likelihood is not concave: how many of the sample's maxima are followed up,
+#: If the likelihood is not concave, so many of the sample's highest maxima are corrected. Their
+#: order may change on all the rows, and each costs a whole fit.
 RIVALS_FOLLOWED = 3
-#: the tolerance that tells them apart,
-RIVAL_TOLERANCE = 1e-9
-#: and the influence of one row beyond which a sample that lacks it could lack a maximum.
+#: A sample can lack a maximum that a few influential rows create. It is trusted only if no row has
+#: more influence than this, which is far stricter than `Influence.regular` is with all the rows.
 MOST_INFLUENCE = 0.05
 
 
-def rough_maxima(start: Point) -> list[Climb]:
-    """The ends of the highest few climbs on a sample."""
-    rows, p = start.model.X.shape
-    # A lone maximum need only be found to within half of the sample's standard errors.
-    tolerance = p / rows / 4 if start.model.formulas.concave else RIVAL_TOLERANCE
-    return local_maxima(start, tolerance)[:RIVALS_FOLLOWED]
-
-
-def shared_ray(model: Model, rough: Climb) -> Ray | None:
-    """A ray that is evident in the sample and holds for all the rows: a rare cell of zeros."""
-    ray = evident_ray(rough.point) if rough.trace.converged else None
-    return None if ray is None else along(model, ray.direction)
-
-
-def corrected(model: Model, rough_ends: list[Climb]) -> list[Climb]:
-    """The ends of climbs on all the rows, highest first; none if the sample has misled."""
-    ends = []
-    for rough in rough_ends:
-        end = _on_all_rows(model, rough.point) if rough.trace.converged else None
-        if end is None:
-            break
-        ends.append(end)
-    if ends and not model.formulas.concave and Influence(ends[0].point).greatest > MOST_INFLUENCE:
-        return []
-    return sorted(ends, key=lambda end: -end.point.loglik)
-
-
-def _on_all_rows(model: Model, rough: Point) -> Climb | None:
-    """Climb on all the rows from a maximum of the sample, unless it goes wild in the others."""
-    tolerance = tolerance_for_many_rows(model, rough)
-    start = Outline(model, rough.beta, rough, tolerance)
-    # Twice the gain that the quadratic promises, with the sample's curvature for that of all rows.
-    promised = start.slope(rough.curvature.solve_regularised(start.score))
-    if not (start.valid and abs(promised) < WILD * rough.scale):
-        return None
-    end: Any = start
-    trace = Trace((), start.beta, start.loglik, "unfinished")
-    if rough.curvature.safely_positive and not rough.on_edge:
-        bfgs = BFGS(rough.curvature.inverse())
-        end, trace = climb(end, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)
-    point = valid_point(model, end.beta) if isinstance(end, Outline) else end
-    if point is None:
-        return None
-
-    # BFGS's slope is only an estimate, so the information of all the rows has the last word.
-    if trace.converged and point.concave:
-        slope = point.slope(point.expected_curvature.solve_regularised(point.score))
-        if slope <= 4 * tolerance * point.scale:  # within twice the error that was aimed at
-            return Climb(point, trace)
-    return continued(Climb(point, trace), tolerance=TOLERANCE if model.edges else tolerance)
-
-
-def tolerance_for_many_rows(model: Model, rough: Point) -> float:
-    """The loop's tolerance that gives SQUARED_ERROR."""
-    n, p = model.X.shape
-    # The slope is about φ times the sum of the squared errors, and the scale is about n φ.
-    tolerance = SQUARED_ERROR * p / n
-    known = model.formulas.family.dispersion
-    if known and rough.scale > 10 * n * known:
-        # The scale reflects the scatter of the responses, here over ten times the known φ that the
-        # standard errors will use. Cap its part in the stopping rule at 10 n φ.
-        tolerance *= 10 * n * known / rough.scale
-    return max(tolerance, TOLERANCE)
-
-
-class Outline:
-    """A point with only ℓ and U, which take one reading of X and no storage.
-
-    It borrows its yardsticks from the sample's maximum. The last point of a climb must be a whole
-    one, so a step that is likely to be the last leads to a `Point`.
-    """
-
-    def __init__(self, model: Model, beta: Array, rough: Point, tolerance: float) -> None:
-        self.model, self.beta, self.rough, self.tolerance = model, beta, rough, tolerance
-        self.noise, self.scale = rough.noise, rough.scale
-        self.loglik, self.score = model.loglik_and_score(beta)
-        self.valid = bool(np.isfinite(self.loglik + self.score.sum()))
-
-    @property
-    def curvature(self) -> Curvature:
-        model = self.model
-        return Curvature(model.X.gram(model.weighted(model.predictor(self.beta), "observed")[0]))
-
-    def slope(self, direction: Array) -> float:
-        return float(self.score @ direction)
-
-    def moved(self, change: Array) -> "Outline | Point | None":
-        # A step multiplies the slope by the squared relative error of the sample's curvature,
-        # about p / rows. If that should meet the tolerance, this step is likely to be the last.
-        rows, p = self.rough.model.X.shape
-        if self.slope(change) * p / rows < self.tolerance * self.scale:
-            return valid_point(self.model, self.beta + change)
-        outline = Outline(self.model, self.beta + change, self.rough, self.tolerance)
-        return outline if outline.valid else None
-
-
-class BFGS:
-    """Directions from an inverse curvature that each change in the score corrects.
-
-    See Nocedal and Wright, Numerical Optimization, second edition, section 6.1.
-    """
-
-    def __init__(self, inverse: Array) -> None:
-        self.inverse = inverse
-        self._progress = PROGRESS_IF_NARROW if len(inverse) <= FEW_COLUMNS else PROGRESS
-        self._last: tuple[Array, Array, float] | None = None  # β, U and the slope
-
-    def __call__(self, point: Point) -> Array:
-        count_step()
-        if self._last is not None:
-            beta, score, slope = self._last
-            self._update(point.beta - beta, score - point.score)
-            slow = point.slope(self.inverse @ point.score) > slope / self._progress
-            if slow and (curvature := point.curvature).positive:
-                self.inverse = curvature.inverse()
-                self._progress = PROGRESS
-        direction: Array = self.inverse @ point.score
-        self._last = point.beta, point.score, point.slope(direction)
-        return direction
-
-    def _update(self, step: Array, fall: Array) -> None:
-        """Change the inverse as little as possible, so that it maps the fall in U to the step."""
-        curvature = step @ fall
-        if curvature > 0:  # otherwise the inverse would not stay positive definite
-            predicted = self.inverse @ fall
-            v = (step * (1 + fall @ predicted / curvature) / 2 - predicted) / curvature
-            self.inverse = self.inverse + np.outer(step, v) + np.outer(v, step)
+# 1. The sample
 
 
 def weighted_sample(model: Model) -> Model | None:
     """A sample with nearly the model's maximum and curvature, or None if it would save no time."""
     n, p = model.X.shape
-    size = max(LEAST_ROWS, ROWS_PER_COLUMN * p, int(LEAST_SHARE * n))
-    if size > MOST_SHARE * n:
-        return None
     if model.formulas.observed.is_number:  # least squares, which one step solves from anywhere
         return None
+    if n * MOST_FRACTION < LEAST_ROWS:
+        return None
+    if isinstance(model.X, Factored) and p >= MANY_LEVELS:
+        # The rows are their own sample, and BFGS still saves the later factorisations.
+        return model if model.formulas.concave and not model.edges else None
+    size = max(LEAST_ROWS, ROWS_PER_COLUMN * p, int(LEAST_FRACTION * n))
+    if size > MOST_FRACTION * n:
+        return None
+
     # Draw one row from each run of `stride`, which suits sorted data and shuffled data alike.
     stride = n // size
     drawn = np.arange(0, n - stride + 1, stride)
@@ -200,48 +97,181 @@ def weighted_sample(model: Model) -> Model | None:
     sample = model.rows(drawn)
 
     # A sample all but misses a rare event, a huge response or a rare level, so keep every one.
+    # Each then stands for itself alone, whereas a drawn row stands for its whole run.
     unusual = _extreme_responses(model, sample) | _rare_rows(model, sample)
     if not unusual.any():
         return sample.reweighted(stride)
-    keep = np.r_[drawn[~unusual[drawn]], np.flatnonzero(unusual)]
-    if len(keep) > 2 * MOST_SHARE * n:
+    keep = np.concatenate([drawn[~unusual[drawn]], np.flatnonzero(unusual)])
+    if len(keep) > MOST_KEPT * n:
         return None
-    sample = model.rows(keep).reweighted(np.where(unusual[keep], 1, stride))
-    if not model.formulas.concave and _has_tiny_level(sample):
-        return None  # `corrected` would refuse its maxima, after a long search for them
-    return sample
-
-
-def _has_tiny_level(sample: Model) -> bool:
-    """Has a factor a level so small that a row in it must have more than MOST_INFLUENCE?"""
-    if not isinstance(sample.X, Factored):
-        return False
-    counts = sample.X.counts_unlike(np.zeros(sample.X.shape[1]))
-    return bool(((counts > 0) & (counts * MOST_INFLUENCE < 1)).any())
+    return model.rows(keep).reweighted(np.where(unusual[keep], 1, stride))
 
 
 def _extreme_responses(model: Model, sample: Model) -> Array:
-    usual = _usual(sample.y[:: 1 + len(sample.y) // MEDIAN_OF])
+    """A mask of the rows whose response lies far from the usual one."""
+    usual = _median(sample.y[_few_rows(sample)])
     reach = EXTREME * abs(sample.y - usual).mean()
     return np.asarray((model.y > usual + reach) | (model.y < usual - reach))
 
 
 def _rare_rows(model: Model, sample: Model) -> Array:
-    """Which rows depart from the usual value of a column that seldom does?"""
+    """A mask of the rows that depart from the usual value of a column that seldom does."""
     n, p = model.X.shape
-    usual = _usual(sample.X.dense(slice(None, None, 1 + len(sample.y) // MEDIAN_OF)))
+    usual = _median(sample.X.dense(_few_rows(sample)))
     counts = sample.X.counts_unlike(usual)
     rare = counts < RARE
+    # The intercept never departs from 1. Taking it for rare would cost every fit a pass over X.
     intercept = np.flatnonzero((usual == 1) & (counts == 0))[:1]
     rare[intercept] = False
     if not rare.any():
         return np.zeros(n, dtype=bool)
-    # One product looks at all those columns: irrational multiples of them will not cancel.
-    mixture = rare * np.sqrt(np.arange(2, p + 2))
-    expected = usual @ mixture
-    return np.asarray(abs(model.X @ mixture - expected) > ALIASED * abs(expected))
+    mixture = rare * generic(p)  # so that one product looks at all those columns
+    if_usual = usual @ mixture
+    return np.asarray(abs(model.X @ mixture - if_usual) > ALIASED * abs(if_usual))
 
 
-def _usual(values: Array) -> Array:
+def _few_rows(sample: Model) -> slice:
+    return slice(None, None, 1 + len(sample.y) // MEDIAN_OF)
+
+
+def _median(values: Array) -> Array:
     """A median of each column that is one of its values."""
     return np.asarray(np.sort(values, axis=0)[len(values) // 2])
+
+
+# 2. The pilot fit
+
+
+def pilot_fits(start: Point) -> list[Climb]:
+    """The ends of the highest few climbs on a sample."""
+    rows, p = start.model.X.shape
+    if not start.model.formulas.concave:  # the heights must be good enough to compare
+        return local_maxima(start, SAME_HEIGHT)[:RIVALS_FOLLOWED]
+    # A lone maximum need only be found to within half of the sample's standard errors.
+    return local_maxima(start, tolerance=(1 / 2) ** 2 * p / rows)
+
+
+# 3. The correction
+
+
+def corrected(model: Model, pilots: list[Climb]) -> list[Climb]:
+    """The ends of climbs on all the rows, highest first; none if the sample has misled."""
+    first = _on_all_rows(model, pilots[0])
+    if first is None:
+        return []
+    # A lower maximum that fails to carry over was only a feature of the sample.
+    others = [end for pilot in pilots[1:] if (end := _on_all_rows(model, pilot))]
+    ends = sorted([first, *others], key=lambda end: -end.point.loglik)
+    if not model.formulas.concave and Influence(ends[0].point).greatest > MOST_INFLUENCE:
+        return []
+    return ends
+
+
+def _on_all_rows(model: Model, pilot_fit: Climb) -> Climb | None:
+    """Climb on all the rows from a maximum of the sample. None if that is no useful start."""
+    if not pilot_fit.trace.converged:
+        return None
+    pilot = pilot_fit.point
+    tolerance = _tolerance(model, pilot)
+    start = LightPoint(model, pilot.beta, pilot, tolerance)
+    slope = start.slope(pilot.curvature.solve_regularised(start.score))
+    if not (start.valid and abs(slope) < MOST_SLOPE * pilot.scale):
+        return None
+
+    end: Any = start  # a LightPoint or a Point
+    trace = Trace((), start.beta, start.loglik, "unfinished")
+    if pilot.curvature.safely_positive and not pilot.on_edge:
+        bfgs = BFGS(pilot.curvature.inverse())
+        end, trace = climb(end, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)
+    point = valid_point(model, end.beta) if isinstance(end, LightPoint) else end
+    if point is None:
+        return None
+
+    # Confirm BFGS's estimate of the slope. I will do for that, and the standard errors need it.
+    if trace.converged and point.concave:
+        slope = point.slope(point.expected_curvature.solve_regularised(point.score))
+        if slope <= ESTIMATE_SLACK * tolerance * point.scale:
+            return Climb(point, trace)
+    # To tell which rows rest on an edge takes the full accuracy.
+    return continued(Climb(point, trace), tolerance=TOLERANCE if model.edges else tolerance)
+
+
+def _tolerance(model: Model, pilot: Point) -> float:
+    """The loop's tolerance that gives SQUARED_ERROR."""
+    n, p = model.X.shape
+    # The slope is about φ times the sum of the p squared errors, and the scale is about n φ.
+    tolerance = SQUARED_ERROR * p / n
+    # That φ is the responses' own. If the errors will use a much smaller, known one, aim closer.
+    if known := model.formulas.family.dispersion:
+        overdispersion = pilot.scale / (n * known)
+        if overdispersion > MOST_OVERDISPERSION:
+            tolerance *= MOST_OVERDISPERSION / overdispersion
+    return max(tolerance, TOLERANCE)
+
+
+class LightPoint:
+    """A point with only ℓ and U, which take one reading of X and no storage.
+
+    It borrows `noise` and `scale` from the pilot fit. The last point of a climb must be a whole
+    one, so a step that is likely to be the last leads to a `Point`.
+    """
+
+    def __init__(self, model: Model, beta: Array, pilot: Point, tolerance: float) -> None:
+        self.model, self.beta, self.pilot, self.tolerance = model, beta, pilot, tolerance
+        self.noise, self.scale = pilot.noise, pilot.scale
+        self.loglik, self.score = model.loglik_and_score(beta)
+        self.valid = bool(np.isfinite(self.loglik + self.score.sum()))
+
+    @property
+    def curvature(self) -> Curvature:
+        """J, which is formed only if BFGS is slow."""
+        weights = self.model.weighted(self.model.predictor(self.beta), "observed")[0]
+        return Curvature(self.model.X.gram(weights))
+
+    def slope(self, direction: Array) -> float:
+        return float(self.score @ direction)
+
+    def moved(self, change: Array) -> "LightPoint | Point | None":
+        # A step multiplies the slope by the squared relative error of the sample's curvature,
+        # about p / rows. If that should meet the tolerance, this step is likely to be the last.
+        rows, p = self.pilot.model.X.shape
+        if self.slope(change) * p / rows < self.tolerance * self.scale:
+            return valid_point(self.model, self.beta + change)
+        trial = LightPoint(self.model, self.beta + change, self.pilot, self.tolerance)
+        return trial if trial.valid else None
+
+
+class BFGS:
+    """Directions HU, from an inverse curvature H that each change in the score corrects.
+
+    See Nocedal and Wright, Numerical Optimization, second edition, section 6.1.
+    """
+
+    def __init__(self, inverse: Array) -> None:
+        self.H = inverse
+        self._last: tuple[Array, Array, float] | None = None  # the previous β, U and slope
+
+    def __call__(self, point: Point) -> Array:
+        count_step()
+        if self._last is not None:
+            beta, score, slope = self._last
+            self._update(step=point.beta - beta, fall=score - point.score)
+            is_slow = point.slope(self.H @ point.score) > slope / PROGRESS
+            if is_slow and (curvature := point.curvature).positive:
+                self.H = curvature.inverse()
+        direction: Array = self.H @ point.score
+        self._last = point.beta, point.score, point.slope(direction)
+        return direction
+
+    def _update(self, step: Array, fall: Array) -> None:
+        """Change H as little as possible, so that it maps the fall in U to the step.
+
+        With s the step, y the fall and ρ = 1 / sᵀy, this is (1 − ρsyᵀ) H (1 − ρysᵀ) + ρssᵀ,
+        multiplied out so that it needs no product of two matrices.
+        """
+        if step @ fall > 0:  # otherwise H would not stay positive definite
+            rho = 1 / (step @ fall)
+            Hy = self.H @ fall
+            cross = np.outer(rho * Hy, step)
+            along_step = rho * (1 + rho * (fall @ Hy))
+            self.H = self.H - cross - cross.T + np.outer(along_step * step, step)

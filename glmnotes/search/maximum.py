@@ -14,7 +14,7 @@ from .rank import ALIASED
 class NoMaximum(ValueError):
     """The search ended without a maximum that it could check."""
 
-    deviance = np.nan  # what to report in place of the least deviance
+    deviance = np.nan  # what `Fit.null_deviance` reports if it was the null model that failed
 
 
 class NoValidMean(NoMaximum):
@@ -31,8 +31,10 @@ class Maximum:
     ----------
     point
         The maximum for the rows that stay finite, in the coordinates that the search used.
+    trace
+        The steps that led there, in the model's coefficients.
     basis
-        Turns those coordinates into the model's coefficients.
+        Turns the search's coordinates into the model's coefficients.
     loglik
         The maximum or supremum, from all the rows.
     null
@@ -40,12 +42,13 @@ class Maximum:
     ray, runs
         The direction to infinity, and where it sends each linear predictor: -1, 0 or +1.
     free
-        Columns are the directions that move no finite row, if the search has come by them.
+        Columns are the directions that move no finite row. This only saves finding them again, and
+        is None if they have not been found.
     multipliers
         The KKT multipliers of the rows of `point`, at a boundary.
     rivals
         How far below `loglik` each other local maximum that was seen lies, nearest first. It is
-        exactly 0 for one that is equally high.
+        exactly 0 for one that is equally high, and only such a one is listed from another branch.
     """
 
     point: Point

@@ -6,18 +6,28 @@ from typing import Any
 import numpy as np
 
 from ..define.symbols import Array, T
-from .waiting import count_step
+from .progress import count_step
 
 #: How far a constraint of length 1 may fail. The solver is asked for a tenth of this, which is
 #: the least that it accepts.
 SLACK = 1e-9
-#: The solver starts with this many rows, and four more for each variable. So few cost no more
-#: than its own overhead.
-FIRST_ROWS = 200
+#: The solver starts with so many rows, and so many more for each variable. So few cost no more than
+#: its own overhead, and an answer needs only one for each variable.
+FIRST_ROWS, ROWS_PER_VARIABLE = 200, 4
+#: The rounding error in a row's product with a residual, relative to their lengths.
+PRODUCT_ROUNDING = 4 * np.finfo(float).eps
+#: Least squares may take so many steps for each row and column. Tied rows need far more than the
+#: three that SciPy allows.
+NNLS_STEPS = 100
+#: The tolerance of the slower method. It is well inside SLACK, at which the quicker one failed.
+BVLS_TOLERANCE = 1e-13
 
 
 def optimum(gain: Array, A: Array, least: Array, bounds: list[Any]) -> Array | None:
-    """Maximise gain @ v subject to A @ v >= least, and bounds on each v. None if infeasible."""
+    """Maximise gain @ v subject to A @ v >= least, and bounds on each v.
+
+    None if that is infeasible, or if the solver fails. So None is never taken to prove anything.
+    """
     from scipy.optimize import linprog  # imported late: a climb without edges needs no SciPy
 
     options = {"primal_feasibility_tolerance": SLACK / 10, "dual_feasibility_tolerance": SLACK / 10}
@@ -34,14 +44,14 @@ def optimum(gain: Array, A: Array, least: Array, bounds: list[Any]) -> Array | N
 
 
 def nonnegative_least_squares(A: Array, target: Array) -> Array:
-    """The shares of the rows of A, none of them negative, whose sum comes nearest to the target."""
-    rounding = 4 * np.finfo(float).eps * np.linalg.norm(target) * np.linalg.norm(A, axis=1)
+    """The x, with no negative entry, for which x @ A comes nearest to the target."""
+    rounding = PRODUCT_ROUNDING * np.linalg.norm(target) * np.linalg.norm(A, axis=1)
 
     def solve(rows: Array) -> tuple[Array, Array]:
-        shares = np.zeros(len(A))
-        shares[rows] = checked_nnls(A[rows], target)
-        residual = target - shares[rows] @ A[rows]
-        return shares, A @ residual - rounding  # a row that leans towards the residual would help
+        x = np.zeros(len(A))
+        x[rows] = checked_nnls(A[rows], target)
+        residual = target - x[rows] @ A[rows]
+        return x, A @ residual - rounding  # a row at an acute angle to the residual would help
 
     return _by_adding_rows(solve, *A.shape)
 
@@ -49,19 +59,19 @@ def nonnegative_least_squares(A: Array, target: Array) -> Array:
 def checked_nnls(A: Array, target: Array) -> Array:
     """`nonnegative_least_squares` with all the rows at once.
 
-    With dependent rows SciPy's `nnls` can stop at a wrong answer and not say so. So check that no
-    change in a share would help, and otherwise try a slower method too.
+    With dependent rows SciPy's `nnls` can stop at a wrong answer and not say so; tests/ has such a
+    case. So check the KKT conditions, and if they fail try bounded-variable least squares too.
     """
     from scipy.optimize import lsq_linear, nnls
 
-    patience = 100 * sum(A.shape)  # tied rows make the method take far more steps than usual
-    shares: Array = nnls(A.T, target, maxiter=patience)[0]
-    slopes = A @ (target - shares @ A)
-    gains = np.where(shares > 0, abs(slopes), slopes)
-    if (gains <= SLACK * np.linalg.norm(target) * np.linalg.norm(A, axis=1)).all():
-        return shares
-    second = lsq_linear(A.T, target, (0, np.inf), "bvls", tol=SLACK / 1e4, max_iter=patience).x
-    return min(shares, np.maximum(second, 0), key=lambda s: np.linalg.norm(target - s @ A))
+    max_steps = NNLS_STEPS * sum(A.shape)
+    x: Array = nnls(A.T, target, maxiter=max_steps)[0]
+    slopes = A @ (target - x @ A)
+    violations = np.where(x > 0, abs(slopes), slopes)
+    if (violations <= SLACK * np.linalg.norm(target) * np.linalg.norm(A, axis=1)).all():
+        return x
+    second = lsq_linear(A.T, target, (0, np.inf), "bvls", tol=BVLS_TOLERANCE, max_iter=max_steps).x
+    return min(x, np.maximum(second, 0), key=lambda answer: np.linalg.norm(target - answer @ A))
 
 
 def _by_adding_rows(solve: Callable[[Array], tuple[T, Array]], n: int, p: int) -> T:
@@ -69,7 +79,7 @@ def _by_adding_rows(solve: Callable[[Array], tuple[T, Array]], n: int, p: int) -
 
     `solve` returns its answer, and each row's violation, which is positive if the row is needed.
     """
-    rows = np.arange(0, n, 1 + n // (FIRST_ROWS + 4 * p))
+    rows = np.arange(0, n, 1 + n // (FIRST_ROWS + ROWS_PER_VARIABLE * p))
     while True:
         count_step()
         answer, violations = solve(rows)

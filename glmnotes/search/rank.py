@@ -1,11 +1,15 @@
-"""Which directions of coefficient space the rows of a design can tell apart."""
+"""Which directions of coefficient space the rows of a design can tell apart.
+
+A *relation* is a combination of the columns of X that is zero in every row. Its last column is
+*aliased*: the earlier ones determine it, and it is dropped from the fit.
+"""
 
 import numpy as np
 
 from ..define.symbols import Array
 from ..model.blocks import SMALL
 from ..model.curvature import MOST_INFLATION, Curvature
-from ..model.design import Design
+from ..model.design import Design, generic
 from ..model.factors import Factored
 
 #: A sum is zero if it is this small beside its terms. So a column is aliased if it lies this
@@ -13,7 +17,7 @@ from ..model.factors import Factored
 ALIASED = 1e-11
 #: The rounding error that QR leaves in a combination of columns, relative to its terms.
 QR_ROUNDING = 1e-13
-#: A share in a relation that is smaller than this may be the normal equations' rounding error.
+#: A coefficient in a relation that is below this may be the normal equations' rounding error.
 GRAM_ROUNDING = 1e-7
 
 
@@ -32,7 +36,7 @@ def null_space(X: Design) -> Array:
 
     Each is 1 for its aliased column, and exactly 0 for later columns and for all that play no part.
     """
-    null = plain_aliasing(X)
+    null = null_space_from_gram(X)
     return independent_basis(X)[1] if null is None else null
 
 
@@ -44,7 +48,7 @@ def aliased_columns(null: Array) -> Array:
     return aliased
 
 
-def plain_aliasing(X: Design, sample: Design | None = None) -> Array | None:
+def null_space_from_gram(X: Design, sample: Design | None = None) -> Array | None:
     """The null space from XᵀX, which is quick and needs no dense rows; None if that is unsure.
 
     It is sure when each column is either far from the earlier ones or exactly a combination of
@@ -55,9 +59,9 @@ def plain_aliasing(X: Design, sample: Design | None = None) -> Array | None:
     gram = some.gram(np.ones(n))
     lengths = np.sqrt(gram.diagonal())
     empty = lengths == 0
-    # One product checks all the empty columns: irrational multiples of them will not cancel.
-    if empty.any() and (X @ np.where(empty, np.sqrt(np.arange(2, p + 2)), 0)).any():
-        return None  # the squares of a tiny column have underflowed
+    # A column may only seem empty: the sample missed its entries, or their squares underflowed.
+    if empty.any() and (X @ (empty * generic(p))).any():
+        return None
     lengths[empty] = 1
     gram = gram / lengths / lengths[:, None]
 
@@ -65,29 +69,31 @@ def plain_aliasing(X: Design, sample: Design | None = None) -> Array | None:
     curvature = Curvature(gram[np.ix_(kept, kept)])
     if not curvature.safely_positive:
         return None
-    # Regress each dropped column on the kept ones, and then again on just the earlier ones that
-    # play a part, so that the other shares are exactly zero. Each `relation` is a view of `null`.
     null = np.eye(p)[:, ~kept]
-    for relation, j in zip(null.T, np.flatnonzero(~kept), strict=True):
-        used = np.flatnonzero(kept)[abs(curvature.solve(gram[kept, j])) > GRAM_ROUNDING]
+    for k, j in enumerate(np.flatnonzero(~kept)):
+        # Regress the dropped column on the kept ones, and then again on just the earlier ones that
+        # play a part, so that the other coefficients are exactly zero.
+        coefficients = curvature.solve(gram[kept, j])
+        used = np.flatnonzero(kept)[abs(coefficients) > GRAM_ROUNDING]
         used = used[used < j]
-        relation[used] = -np.linalg.solve(gram[np.ix_(used, used)], gram[used, j])
+        null[used, k] = -np.linalg.solve(gram[np.ix_(used, used)], gram[used, j])
+    null /= lengths[:, None]  # from columns of length 1 back to those of X
 
-    # XᵀX has lost half the digits, so try the relations on X itself, all at once.
-    mixture = null @ np.sqrt(np.linspace(2, 3, null.shape[1]))
-    if mixture.any() and np.linalg.norm(X @ (mixture / lengths)) > ALIASED:
+    # XᵀX has lost half the digits, so try the relations on X itself, all in one product.
+    mixture = null @ generic(null.shape[1])
+    if mixture.any() and np.linalg.norm(X @ mixture) > ALIASED:
         return None
-    return np.asarray(null * lengths[~kept] / lengths[:, None])
+    return np.asarray(null * lengths[~kept])  # which makes each 1 at its aliased column
 
 
 def _independent(gram: Array) -> Array:
     """Which columns, of length 1, are far from the earlier ones? This is Cholesky's method."""
-    factor = np.zeros_like(gram)
+    L = np.zeros_like(gram)
     for j in range(len(gram)):
-        rest = gram[j:, j] - factor[j:, :j] @ factor[j, :j]
-        if rest[0] > 1 / MOST_INFLATION:  # the squared distance from their span
-            factor[j:, j] = rest / np.sqrt(rest[0])
-    return factor.diagonal() > 0
+        column = gram[j:, j] - L[j:, :j] @ L[j, :j]
+        if column[0] > 1 / MOST_INFLATION:  # the squared distance from their span
+            L[j:, j] = column / np.sqrt(column[0])
+    return L.diagonal() > 0
 
 
 def independent_basis(X: Design, weights: Array | None = None) -> tuple[Array, Array]:
@@ -113,9 +119,9 @@ def independent_basis(X: Design, weights: Array | None = None) -> tuple[Array, A
         relation[j] = 1
         residual = R[:, j]
         for _ in range(2):  # it loses orthogonality unless it is done twice
-            shares = residual @ Q[:, :rank]
-            residual = residual - Q[:, :rank] @ shares
-            relation -= basis[:, :rank] @ shares
+            projections = residual @ Q[:, :rank]
+            residual = residual - Q[:, :rank] @ projections
+            relation -= basis[:, :rank] @ projections
         distance = np.linalg.norm(residual)
         # A difference of large columns, such as two timestamps, has their rounding error.
         noise = max(ALIASED, QR_ROUNDING * abs(relation).sum()) if weights is None else 0
@@ -124,9 +130,12 @@ def independent_basis(X: Design, weights: Array | None = None) -> tuple[Array, A
             basis[:, rank] = relation / distance
             rank += 1
             continue
-        # Column j is aliased. A share in its relation that is within the error of its computation
-        # should be exactly zero, so solve for the relation again without those columns.
-        used = (abs(relation) > noise * np.linalg.norm(basis, axis=1)) & (np.arange(p) < j)
+        # Column j is aliased. Its relation came from the projections by way of `basis`, whose rows
+        # magnify their noise. A coefficient within that error should be exactly zero, so solve for
+        # the relation again without those columns.
+        coefficient_errors = noise * np.linalg.norm(basis, axis=1)
+        used = abs(relation) > coefficient_errors
+        used[j:] = False
         if used.sum() < rank:
             relation[:j] = 0
             relation[used] = -np.linalg.lstsq(R[:, used], R[:, j])[0]
@@ -150,11 +159,13 @@ def _well_conditioned_part(X: Design) -> tuple[Factored, Array] | None:
     if not isinstance(X, Factored) or X.shape[0] * X.shape[1] <= SMALL:
         return None
     Z, C = X.centred()
-    null = plain_aliasing(Z)
+    null = null_space_from_gram(Z)
     if null is None:
         return None
-    aliased = aliased_columns(null)  # each is minus the rest of its relation
-    return Z.columns(~aliased), C[~aliased] - null[~aliased] @ C[aliased]
+    aliased = aliased_columns(null)
+    kept = ~aliased
+    # By the relations, Z[:, aliased] = -Z[:, kept] @ null[kept]. Put that into X = ZC.
+    return Z.columns(kept), C[kept] - null[kept] @ C[aliased]
 
 
 def _triangular_factor(X: Design, weights: Array | None) -> Array:
@@ -162,7 +173,8 @@ def _triangular_factor(X: Design, weights: Array | None) -> Array:
     n = X.shape[0]
     if weights is None and (parts := _well_conditioned_part(X)):
         Z, C = parts
-        return np.asarray(np.linalg.qr(np.linalg.cholesky(Z.gram(np.ones(n)) / n).T @ C, mode="r"))
+        R_of_Z = np.linalg.cholesky(Z.gram(np.ones(n)) / n).T  # safe, since Z is well conditioned
+        return np.asarray(np.linalg.qr(R_of_Z @ C, mode="r"))
     roots = np.ones(n) if weights is None else np.sqrt(weights / weights.mean())
-    factors = X.in_blocks(lambda block, rows: np.linalg.qr(block * roots[rows, None], mode="r"))
-    return np.asarray(np.linalg.qr(np.vstack(factors), mode="r") / np.sqrt(max(n, 1)))
+    triangles = X.in_blocks(lambda block, rows: np.linalg.qr(block * roots[rows, None], mode="r"))
+    return np.asarray(np.linalg.qr(np.vstack(triangles), mode="r") / np.sqrt(max(n, 1)))

@@ -1,7 +1,13 @@
 """Rays: directions in which the likelihood rises for ever, so that it has no finite maximum.
 
-A ray sends the linear predictors of some rows to infinity and leaves the rest where they are.
-Whether there is one is a linear program (Konis, 2007, for separation in logistic regression).
+A ray sends the linear predictors of some rows to infinity and leaves the others where they are.
+Whether there is one is a linear program (Konis, 2007, Linear programming algorithms for detecting
+separated data in binary logistic regression models).
+
+`rising_ray` is the complete test for a ray on which every moving row gains. It is asked when a
+climb has failed. `faded_ray` then looks for the rarer kind, on which some rows lose a little.
+`dummy_ray` and `evident_ray` only save time on large data, by finding the usual rays before a
+whole climb has been spent on them. They may miss a ray, but never report a false one.
 """
 
 from dataclasses import dataclass, replace
@@ -18,21 +24,18 @@ from ..model.point import Point
 from .ascent import safeguarded
 from .maximum import Maximum
 from .programs import SLACK, optimum
-from .rank import aliased_columns, independent_basis, moves, null_space, plain_aliasing
+from .rank import aliased_columns, independent_basis, moves, null_space, null_space_from_gram
 
-#: A step in η below this share of the model's unit is no movement. On a ray it stays near 1.
-AT_REST = 1e-3
-#: A row may be on a ray if a step moves it by this share of the step that it would take alone.
+#: A row may be on a ray if a step moves it by this fraction of the step that it would take alone.
+#: Where several rows share a ray, some get less than the whole.
 RUNNING = 0.2
-#: With more columns than this, it pays to look for complete separation before any program.
-MANY_COLUMNS = 20
-#: So many rounding errors from zero, the sign of a linear predictor is beyond doubt.
-CLEAR = 1e3
-#: A row whose working weight has fallen to this share of the usual one no longer affects a step.
+#: A row whose working weight has fallen to this fraction of the usual one no longer affects a step.
 FADED = 1e-12
-#: A score below this share of the average one is too near rounding error to prove anything.
+#: A score below this fraction of the average one is too near rounding error to prove anything.
 LEAST_SCORE = 1e-4
-#: How many times rows are set aside in the search for some that balance.
+#: A multiplier surely keeps its score's sign if its correction is under this fraction of the score.
+MOST_CORRECTION = 1 / 2
+#: How many times rows are set aside in the search for some that balance. Two or three are usual.
 BALANCING_ROUNDS = 20
 
 
@@ -43,22 +46,28 @@ class Ray:
     direction: Array
     runs: Array
 
-    def limit(self, model: Model, rest: Maximum, trace: Trace) -> Maximum:
+    def limit(self, model: Model, remainder: Maximum, trace: Trace) -> Maximum:
         """The supremum along this ray, given the maximum for the rows that it leaves alone."""
         moving = model.rows(self.runs != 0)
-        limits = moving.evaluate(self.runs[self.runs != 0] * np.inf, "loglik")[0]
-        loglik = rest.loglik + float(np.nan_to_num(limits, posinf=np.inf) @ moving.weights)
+        limits = moving.weighted(self.runs[self.runs != 0] * np.inf, "loglik")[0]
         direction, runs = self.direction, self.runs.copy()
-        if rest.ray is not None:
+        if remainder.ray is not None:
             # The other rows have a ray of their own. Add too little of it to turn any row back.
             slowest = abs(moving.X @ direction).min()
-            fastest = abs(moving.X @ rest.ray).max() or 1
-            direction = direction + rest.ray * slowest / (2 * fastest)
-            runs[runs == 0] = rest.runs
-        no_aliasing = rest.null[:, :0]
-        trace = replace(trace, outcome="ray")
-        limit = replace(rest, trace=trace, loglik=loglik, ray=direction, runs=runs)
-        return replace(limit, null=no_aliasing, free=rest.null if rest.ray is None else None)
+            fastest = abs(moving.X @ remainder.ray).max() or 1
+            direction = direction + remainder.ray * slowest / (2 * fastest)
+            runs[runs == 0] = remainder.runs
+        return replace(
+            remainder,
+            trace=replace(trace, outcome="ray"),
+            loglik=remainder.loglik + float(limits.sum()),
+            ray=direction,
+            runs=runs,
+            # What is aliased in the remainder is not in the whole model, whose own aliased columns
+            # were dropped before any climb. Those directions move just the rows on the ray.
+            null=np.empty((len(direction), 0)),
+            free=remainder.null if remainder.ray is None else None,
+        )
 
 
 def rising_ray(point: Point) -> Ray | None:
@@ -68,60 +77,58 @@ def rising_ray(point: Point) -> Ray | None:
     if not signs.any():
         return None
     # Coefficients that already separate every row are proof enough.
-    if len(point.beta) > MANY_COLUMNS:
-        margins = signs * (model.X @ point.beta)
-        if (margins > CLEAR * model.rounding(point.beta)).all():
-            return Ray(point.beta, signs)
-    # The rows that the next step would still move are the likely ones, and make a small program.
-    likely = signs * (model.X @ safeguarded(point)) > AT_REST * model.typical_eta
-    if ray := _find(model.X, signs * likely):
-        return ray
-    return _find(model.X, signs * ~_balanced(point, signs, ~likely))
+    margins = signs * (model.X @ point.beta)
+    if (margins > model.eta_tolerance(point.beta)).all():
+        return Ray(point.beta, signs)
+    return _find(model.X, np.where(_balanced(point, signs), 0, signs))
 
 
-def _balanced(point: Point, signs: Array, candidates: Array) -> Array:
-    """A mask of rows that no ray can move, which the program can therefore hold still.
+def _balanced(point: Point, signs: Array) -> Array:
+    """A mask of rows that no ray can move, which makes the linear program much smaller.
 
     Suppose that Σ λx = 0 over some rows, where each λ has its row's rising sign, if it has one. A
-    ray that moved one of them the right way would have to move another the wrong way. Near a
-    maximum the scores s are almost such multipliers, and one least-squares step corrects them.
+    ray that moved one of them the right way would have to move another the wrong way (this is the
+    easy half of Stiemke's theorem). Near a maximum the scores s are almost such multipliers, and
+    one least-squares step corrects them.
     """
     X, scores = point.model.X, point.row_scores
     none = np.zeros(len(signs), dtype=bool)
     if X.shape[0] * X.shape[1] <= SMALL:  # the whole program is quick
         return none
     sizes = abs(scores)
-    rows = candidates & (signs * scores >= 0) & (sizes > LEAST_SCORE * sizes.mean())
+    rows = (signs * scores >= 0) & (sizes > LEAST_SCORE * sizes.mean())
     for _ in range(BALANCING_ROUNDS):
         Z = X.rows(rows)
-        null = plain_aliasing(Z)
+        null = null_space_from_gram(Z)
         if null is None:
             break
         Z = Z.columns(~aliased_columns(null))
         curvature = Curvature(Z.gram(sizes[rows]))
         if not curvature.safely_positive:
             break
-        # With λ = s - |s| step, the sum vanishes, and λ has the sign of s if the step is short.
-        step = Z @ curvature.solve(Z.T @ scores[rows])
-        doubtful = signs[rows] * step > 1 / 2
+        # With λ = s - |s| correction, the sum vanishes.
+        correction = Z @ curvature.solve(Z.T @ scores[rows])
+        doubtful = signs[rows] * correction > MOST_CORRECTION
         if not doubtful.any():
             return rows
-        rows[rows] = ~doubtful
+        rows[np.flatnonzero(rows)[doubtful]] = False
     return none
 
 
-def empty_levels(model: Model) -> Ray | None:
+def dummy_ray(model: Model) -> Ray | None:
     """The ray of the dummy columns whose rows all rise the same way, as a level of zeros does."""
     signs = _rising_signs(model)
     if not signs.any():
         return None
-    counts, totals = model.X.T @ np.ones(len(signs)), model.X.T @ signs
-    one_way = (abs(totals) == counts) & (counts % 1 == 0)  # a dummy adds up to a whole number
+    counts = model.X.T @ np.ones(len(signs))
+    totals = model.X.T @ signs
+    # This only picks out likely columns, such as dummies with their whole sums. `along` decides.
+    one_way = (abs(totals) == counts) & (counts % 1 == 0)
     return along(model, np.sign(totals) * one_way) if one_way.any() else None
 
 
 def evident_ray(point: Point) -> Ray | None:
-    """A rising ray among the few rows that the next step still moves far. It may miss one."""
+    """A rising ray among the few rows that the next step still moves far."""
     model = point.model
     signs = _rising_signs(model)
     if not signs.any():
@@ -137,10 +144,11 @@ def along(model: Model, direction: Array) -> Ray | None:
     change = model.X @ direction
     moved = np.flatnonzero(change)
     moved = moved[moves(model.X.rows(moved), direction[:, None])]  # by more than rounding
+    if not len(moved) or (np.sign(change[moved]) != _rising_signs(model.rows(moved))).any():
+        return None
     runs = np.zeros(len(change))
     runs[moved] = np.sign(change[moved])
-    rising = len(moved) and np.array_equal(runs[moved], _rising_signs(model)[moved])
-    return Ray(direction, runs) if rising else None
+    return Ray(direction, runs)
 
 
 def faded_ray(model: Model, point: Point) -> Ray | None:
@@ -181,6 +189,7 @@ def _find(X: Design, signs: Array) -> Ray | None:
     """Move as many rows as can be moved, each the way of its sign, and hold those of sign 0."""
     if not signs.any():
         return None
+    # 1. The directions that hold the rows of sign 0, and the other rows that those can move.
     free = null_space(X.rows(signs == 0))
     if not free.size:
         return None
@@ -188,10 +197,10 @@ def _find(X: Design, signs: Array) -> Ray | None:
     rows = rows[moves(X.rows(rows), free)]
     if not len(rows):
         return None
-
-    # Work among the free directions, in coordinates of no particular units. In those, a
-    # direction v moves no row the wrong way if A @ v >= 0.
     candidates = X.rows(rows)
+
+    # 2. The linear program, in coordinates v for those directions that have no units. The
+    #    candidates move by Z @ v, and none of them the wrong way if A @ v >= 0.
     basis = free @ independent_basis(candidates.transformed(free))[0]
     Z = candidates @ basis
     A = Z * (signs[rows] / np.linalg.norm(Z, axis=1))[:, None]
@@ -201,16 +210,21 @@ def _find(X: Design, signs: Array) -> Ray | None:
     runs = np.zeros(len(signs))
     runs[rows[moving]] = signs[rows[moving]]
 
-    # The program holds the other rows only to within its slack. Rebuild its answer from
-    # directions that hold them exactly.
+    # 3. The program holds the remaining candidates only to within its slack. So rebuild its
+    #    answer from directions that hold them exactly.
     exact = free if np.array_equal(runs, signs) else null_space(X.rows(runs == 0))
     if not exact.size:
         return None
-    spans = np.linalg.lstsq(Z, candidates @ exact)[0]  # those directions, in the coordinates of v
-    lengths = np.linalg.norm(spans, axis=0)
-    shares = np.linalg.lstsq(spans / lengths, _widest(A, moving, v))[0]
-    shares[abs(shares) <= SLACK] = 0
-    return Ray(exact @ (shares / lengths), runs)
+    exact_as_v = np.linalg.lstsq(Z, candidates @ exact)[0]
+    return Ray(exact @ _nearest_combination(exact_as_v, v), runs)
+
+
+def _nearest_combination(columns: Array, target: Array) -> Array:
+    """Least-squares coefficients, with an exact zero for each column that plays no part."""
+    lengths = np.linalg.norm(columns, axis=0)
+    coefficients = np.linalg.lstsq(columns / lengths, target)[0]
+    coefficients[abs(coefficients) <= SLACK] = 0
+    return np.asarray(coefficients / lengths)
 
 
 def _most_rows(A: Array) -> tuple[Array, Array]:
@@ -226,17 +240,9 @@ def _most_rows(A: Array) -> tuple[Array, Array]:
         more = optimum(gain / (abs(gain).max() or 1), A, np.zeros(n), [(-1, 1)] * p)
         if more is None:
             break
-        new = ~moving & (A @ more > 10 * SLACK)
+        new = ~moving & (A @ more > SLACK)
         if not new.any():
             break
         v += more
         moving |= new
     return v, moving
-
-
-def _widest(A: Array, moving: Array, v: Array) -> Array:
-    """In place of v, which may barely move some rows, the direction with the widest margin."""
-    n, p = A.shape
-    margin = np.eye(p + 1)[-1]  # it is one more variable
-    best = optimum(margin, np.c_[A, -1.0 * moving], np.zeros(n), [(-1, 1)] * p + [(0, 1)])
-    return best[:-1] if best is not None and best[-1] > SLACK else v

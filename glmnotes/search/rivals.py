@@ -18,31 +18,35 @@ from .batch import rough_climbs
 from .influence import Influence
 from .rays import rising_ray
 
+#: A step on one row costs about as much as its p columns and so many more.
+FORMULA_COST = 10
 #: A round is a batch of restarts. Their number, within the limits below, is this over the cost of
-#: a step, n (p + 10), so that a round takes some 10 ms.
+#: a step on all the rows, so that a round takes some 10 ms.
 EFFORT = 150_000
 FEWEST_RESTARTS, MOST_RESTARTS = 8, 256
+#: A model that shows no sign of rivals gets a round with this many times less effort.
+SHORT_ROUND = 4
 #: The search ends after so many rounds with no higher maximum, or half as many if it sees no rival.
 PATIENCE = 4
 #: Along a ray every round can gain a little, so there is a limit in all.
 MOST_ROUNDS = 16
 #: So many of the highest maxima serve as origins, and so many new ends of a round are finished.
 BEST_FEW = 4
-#: The greatest standard deviation of each part of a restart's log weights. Rivals are found most
-#: often under weights so uneven that a handful of rows decide the fit.
+#: The greatest size of each part of a restart's log weights. Rivals are found most often under
+#: weights so uneven that a handful of rows decide the fit.
 SPREAD = 8
-#: The factor for the weight of a row that a restart all but leaves out.
-LEFT_OUT = np.exp(-2 * SPREAD)
+#: The log weight that all but leaves a row out, or with the other sign insists on it.
+DECISIVE = 2 * SPREAD
 #: A restart's steps under the changed weights and under the true ones, and their tolerance.
-STEPS_AWAY, STEPS_BACK, ROUGH_TOLERANCE = 20, 40, 1e-7
+STEPS_AWAY, STEPS_BACK, RESTART_TOLERANCE = 20, 40, 1e-7
 #: A rough climb stops short of its maximum by about its tolerance, or more if it was slow. This
-#: share of the scale allows for that.
-ROUGH_SHORTFALL = 100 * ROUGH_TOLERANCE
-#: Two maxima are equally high if their heights differ by less than this share of the scale.
+#: fraction of the scale allows for that.
+ROUGH_SHORTFALL = 100 * RESTART_TOLERANCE
+#: Two maxima are equally high if their heights differ by less than this fraction of their scale.
 SAME_HEIGHT = 1e-9
 
 #: Where a restart ended: its coefficients and its log-likelihood.
-Visit: TypeAlias = tuple[Array, float]
+RestartEnd: TypeAlias = tuple[Array, float]
 
 
 def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
@@ -55,18 +59,22 @@ def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
     if not first.trace.converged and rising_ray(first.point):
         return ends  # no finite point can rival a ray on which every row gains
 
-    visits: list[Visit] = []
+    random = np.random.default_rng(0)
+    affordable = EFFORT // (n * (p + FORMULA_COST))
+    restart_ends: list[RestartEnd] = []
     influence = Influence(first.point)
     if first.trace.converged and influence.regular():
-        # A group of outliers escapes the diagnostics, so try once without the remoter half.
+        # A group of outliers escapes the diagnostics. So make one short round, with a restart that
+        # leaves out the remoter half of the rows, and as many random ones as cost little.
         remote = influence.leverage > np.median(influence.leverage)
-        factors = np.where(remote, LEFT_OUT, 1.0)[None]
-        ends, visits = _round(ends, start, factors, tolerance)
+        reweightings = np.exp(-DECISIVE * remote)[None]
+        if count := min(affordable // SHORT_ROUND, FEWEST_RESTARTS):
+            reweightings = np.vstack([reweightings, _random_reweightings(influence, count, random)])
+        ends, restart_ends = _round(ends, start, reweightings, tolerance)
         if len(ends) == 1:
-            return _with_equal_maximum(ends, visits, tolerance)
+            return _with_equal_maximum(ends, restart_ends, tolerance)
 
-    random = np.random.default_rng(0)
-    restarts = int(np.clip(EFFORT / (n * (p + 10)), FEWEST_RESTARTS, MOST_RESTARTS))
+    restarts = int(np.clip(affordable, FEWEST_RESTARTS, MOST_RESTARTS))
     rounds_without_gain = 0
     for _ in range(MOST_ROUNDS):
         if influence.point is not ends[0].point:  # a higher maximum has turned up
@@ -74,16 +82,16 @@ def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
             rounds_without_gain = 0
         if rounds_without_gain == (PATIENCE if len(ends) > 1 else PATIENCE // 2):
             break
-        factors = _random_factors(influence, restarts, random)
-        ends, new_visits = _round(ends, start, factors, tolerance)
-        visits += new_visits
+        reweightings = _random_reweightings(influence, restarts, random)
+        ends, more_ends = _round(ends, start, reweightings, tolerance)
+        restart_ends += more_ends
         rounds_without_gain += 1
-    return _with_equal_maximum(ends, visits, tolerance)
+    return _with_equal_maximum(ends, restart_ends, tolerance)
 
 
 def tie(point: Point) -> float:
     """Two log-likelihoods that differ by less than this count as equal."""
-    return 10 * point.noise + SAME_HEIGHT * min(point.scale, abs(point.loglik))
+    return point.noise + SAME_HEIGHT * point.scale
 
 
 def dips_between(point: Point, other: Point) -> bool:
@@ -96,7 +104,9 @@ def dips_between(point: Point, other: Point) -> bool:
     return halfway is not None and halfway.loglik < min(point.loglik, other.loglik) - tie(point)
 
 
-def _with_equal_maximum(ends: list[Climb], visits: list[Visit], tolerance: float) -> list[Climb]:
+def _with_equal_maximum(
+    ends: list[Climb], restart_ends: list[RestartEnd], tolerance: float
+) -> list[Climb]:
     """Add a second maximum as high as the first, if a restart found one. Symmetric data have them.
 
     The rounds keep one end for each height. Of the restarts that ended as high as the best, this
@@ -104,7 +114,7 @@ def _with_equal_maximum(ends: list[Climb], visits: list[Visit], tolerance: float
     """
     best = ends[0].point
     lowest = best.loglik - ROUGH_SHORTFALL * best.scale
-    changes = np.array([beta - best.beta for beta, height in visits if height >= lowest])
+    changes = np.array([beta - best.beta for beta, height in restart_ends if height >= lowest])
     if not len(changes):
         return ends
     squared_distances = np.vecdot(changes @ best.model.X.gram(best.model.weights), changes)
@@ -112,65 +122,68 @@ def _with_equal_maximum(ends: list[Climb], visits: list[Visit], tolerance: float
     if farthest is None or not dips_between(best, farthest):
         return ends
     other = ascend(farthest, tolerance=tolerance)
-    if abs(other.point.loglik - best.loglik) > tie(best):
-        return ends
-    return [ends[0], other, *ends[1:]]
+    gain = other.point.loglik - best.loglik
+    if gain > tie(best):
+        return [other, *ends]
+    if gain >= -tie(best):
+        return [ends[0], other, *ends[1:]]
+    return ends
 
 
 def _round(
-    ends: list[Climb], start: Point, factors: Array, tolerance: float
-) -> tuple[list[Climb], list[Visit]]:
-    """Make a restart for each row of `factors`, and finish the few that reach a new height.
+    ends: list[Climb], start: Point, reweightings: Array, tolerance: float
+) -> tuple[list[Climb], list[RestartEnd]]:
+    """Make a restart for each row of `reweightings`, and finish the few that reach a new height.
 
     Returns one end for each height seen so far, highest first, and where each restart ended.
     """
     model = start.model
     # The first start is an origin too, since a rough climb may be unable to leave an edge.
     origins = [end.point.beta for end in ends[:BEST_FEW]] + [start.beta]
-    betas = np.resize(origins, (len(factors), len(start.beta)))  # the origins, in rotation
-    betas, _ = rough_climbs(model, betas, factors, STEPS_AWAY, ROUGH_TOLERANCE)
-    betas, heights = rough_climbs(model, betas, np.ones_like(factors), STEPS_BACK, ROUGH_TOLERANCE)
-    visits = list(zip(betas, heights, strict=True))
+    betas = np.resize(origins, (len(reweightings), len(start.beta)))  # the origins, in rotation
+    betas, _ = rough_climbs(model, betas, reweightings, STEPS_AWAY, RESTART_TOLERANCE)
+    betas, heights = rough_climbs(
+        model, betas, np.ones_like(reweightings), STEPS_BACK, RESTART_TOLERANCE
+    )
+    restart_ends = list(zip(betas, heights, strict=True))
 
     shortfall = ROUGH_SHORTFALL * ends[0].point.scale
-    # A restart is explained if it ended at, or just short of, the height of a known end.
-    unexplained = np.isfinite(heights)
+    # A restart is new unless it ended at, or just short of, the height of a known end.
+    is_new = np.isfinite(heights)
     for known, _ in ends:
-        unexplained &= (heights < known.loglik - shortfall) | (heights > known.loglik + tie(known))
+        is_new &= (heights < known.loglik - shortfall) | (heights > known.loglik + tie(known))
 
     ends = ends.copy()
     for _ in range(BEST_FEW):
-        if not unexplained.any():
+        if not is_new.any():
             break
-        best = np.where(unexplained, heights, -np.inf).argmax()
-        unexplained &= heights < heights[best] - shortfall
+        best = np.where(is_new, heights, -np.inf).argmax()
+        is_new &= heights < heights[best] - shortfall
         if point := valid_point(model, betas[best]):
             new = ascend(point, tolerance=tolerance)
-            visits.append((new.point.beta, new.point.loglik))
+            restart_ends.append((new.point.beta, new.point.loglik))
             if all(abs(new.point.loglik - known.loglik) > tie(known) for known, _ in ends):
                 ends.append(new)
-    return sorted(ends, key=lambda end: -end.point.loglik), visits
+    return sorted(ends, key=lambda end: -end.point.loglik), restart_ends
 
 
-def _random_factors(influence: Influence, count: int, random: np.random.Generator) -> Array:
-    """Factors for the weights, a row of them for each restart. Their logarithm has three parts."""
+def _random_reweightings(influence: Influence, count: int, random: np.random.Generator) -> Array:
+    """Multipliers for the weights, a row for each restart. Their logarithm has three parts."""
     model = influence.point.model
     n, p = model.X.shape
 
-    def amounts() -> Array:
+    def strengths() -> Array:
         """How strongly, and with which sign, each restart applies one part."""
-        return SPREAD * random.uniform(-1, 1, (count, 1))
+        return random.uniform(-1, 1, (count, 1))
 
     # 1. Favour one side of the design, so that rows which lie together are favoured together.
     #    The rows are ranked along a random direction, drawn so that units do not matter.
-    directions = Curvature(model.X.gram(model.weights)).inverse_root() @ random.normal(
-        size=(p, count)
-    )
-    ranks = (model.X @ directions).T.argsort(axis=1).argsort(axis=1)
-    logs = amounts() * (ranks / n - 1 / 2) * np.sqrt(12)  # the ranks, with variance 1
+    whitening = Curvature(model.X.gram(model.weights)).inverse_root()
+    positions = (model.X @ (whitening @ random.normal(size=(p, count)))).T
+    ranks = positions.argsort(axis=1).argsort(axis=1)  # the second sort inverts the first
+    logs = SPREAD * strengths() * (ranks / n - 1 / 2) * np.sqrt(12)  # the ranks, with variance 1
     # 2. Favour rows one by one.
-    logs += amounts() * random.normal(size=(count, n))
-    # 3. Insist on, or give up on, the rows that fit worst and those of most leverage.
-    for values in (influence.misfit, influence.leverage):
-        logs += 2 * amounts() * values / (values.max() or 1)
+    logs += SPREAD * strengths() * random.normal(size=(count, n))
+    # 3. Insist on, or give up on, the rows of most leverage.
+    logs += DECISIVE * strengths() * influence.leverage / (influence.leverage.max() or 1)
     return np.asarray(np.exp(logs - logs.max(axis=1, keepdims=True)))

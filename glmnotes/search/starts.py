@@ -9,8 +9,9 @@ from ..model.point import Point, valid_point
 from .maximum import NoValidMean
 from .programs import SLACK, optimum
 
-#: How far from the central η, in the model's units, a feasible start may put a row. Without such
-#: a limit the linear program's answer could lie absurdly far out, so the nearest is tried first.
+#: How far from the central η, as multiples of a typical η, a feasible start may put a row: near,
+#: far but short of overflow, and anywhere. The linear program's answer tends to use all the room
+#: that it is given, so the nearest is tried first.
 REACHES = (4, 30, 1e9)
 #: A bound on the program's variables, which the solver needs and no useful answer comes near.
 FARTHEST = 1e12
@@ -38,38 +39,41 @@ class Guess:
         return self.curvature.solve_regularised(self.model.X.T @ self._Wz)
 
     def start(self) -> Point:
-        """The guess if it is valid and not far out, or else a point nearer a constant mean."""
-        model, beta = self.model, self.beta
+        """The guess, unless it is invalid, on an edge, or worse than a constant mean."""
+        model = self.model
         # The coefficients that come nearest, by weighted least squares, to a constant mean.
-        level = self._weights * (model.central_eta - model.offset)
-        constant = self.curvature.solve_regularised(model.X.T @ level)
-
-        guess = valid_point(model, beta) if model.formulas.concave else None
-        if guess and not guess.on_edge:
-            # By concavity, going back to the constant gains at most the slope that way. Accept the
-            # guess, with no further pass, if that is less than the squared distance between them.
-            back = constant - beta
-            if guess.slope(back) < back @ self.curvature.matrix @ back:
-                return guess
-
+        target = model.central_eta - model.offset
+        constant = self.curvature.solve_regularised(model.X.T @ (self._weights * target))
+        guess = valid_point(model, self.beta)
+        if guess and guess.on_edge:
+            guess = None
+        if guess and model.formulas.concave and self._is_near_enough(guess, constant):
+            return guess  # which saves the pass over the rows that comparing heights would take
         safe = valid_point(model, constant) or _any_valid_point(model)
-        for share in (1, 1 / 2, 1 / 4):
-            trial = safe.moved(share * (beta - safe.beta))
-            if trial and trial.loglik >= safe.loglik and not trial.on_edge:
-                return trial
-        return safe
+        return guess if guess and guess.loglik >= safe.loglik else safe
+
+    def _is_near_enough(self, guess: Point, constant: Array) -> bool:
+        """Is the guess at worst a step or so behind the constant, in a concave model?
+
+        The danger is a row of little weight and extreme x, to which least squares gives a mean like
+        e¹⁰⁰. Newton's method would need a hundred steps to undo that, and it shows as a huge slope
+        back to the constant. An ordinary slope is below that of a quadratic with its peak there.
+        """
+        back = constant - guess.beta
+        return bool(guess.slope(back) < back @ self.curvature.matrix @ back)
 
 
 def _any_valid_point(model: Model) -> Point:
     """A start for a model that has no constant mean, as with an offset or with no intercept."""
-    n, p = model.X.shape
-    if point := _interior_point(model) or valid_point(model, np.zeros(p)):
-        return point
-    # An offset can be so large that some mean overflows. Centre its most extreme row.
+    X, ones = model.X, np.ones(len(model.y))
+    intercept = Curvature(X.gram(ones)).solve_regularised(X.T @ ones)  # Xβ is 1, or nearest to it
+    # Give the central mean to the row of the greatest offset, or else of the least. The other means
+    # then lie all on one side of it, where there may be room for them.
     for extreme in (model.offset.max(), model.offset.min()):
-        level = np.full(n, model.central_eta - extreme)
-        if point := valid_point(model, np.linalg.lstsq(model.X.dense(), level)[0]):
+        if point := valid_point(model, (model.central_eta - extreme) * intercept):
             return point
+    if point := _interior_point(model):
+        return point
     raise NoValidMean(
         f"No coefficients give every row a valid mean under the {model.formulas.link.name} "
         "link. Add an intercept, check the offset, or choose another link."
@@ -93,16 +97,17 @@ def _interior_point(model: Model) -> Point | None:
 
     # The variables are β, scaled so that no units matter, and then the margin, to be maximised.
     # Each constraint reads: normal @ β - margin >= least, or the same without the margin.
+    centre, unit = model.central_eta, model.typical_eta
     margin = np.eye(p + 1)[-1]
     bounds = [(-FARTHEST, FARTHEST)] * p + [(0, 1)]
     every_row, rows_that_cannot_rest = np.ones(2 * n), 1.0 - can_rest.ravel()
     for needs_margin in (every_row, rows_that_cannot_rest):
-        for reach in model.typical_eta * np.array(REACHES):
-            low, high = np.clip(
-                model.branch.etas, model.central_eta - reach, model.central_eta + reach
-            )
-            least = np.r_[low - model.offset, model.offset - high] / model.typical_eta
-            best = optimum(margin, np.c_[normals, -needs_margin], least, bounds)
-            if best is not None and best[-1] > SLACK:
-                return valid_point(model, best[:-1] * model.typical_eta / sizes)
+        for reach in unit * np.array(REACHES):
+            low, high = np.clip(model.branch.etas, centre - reach, centre + reach)
+            least = np.concatenate([low - model.offset, model.offset - high]) / unit
+            best = optimum(margin, np.column_stack([normals, -needs_margin]), least, bounds)
+            if best is None or best[-1] <= SLACK:
+                continue
+            if point := valid_point(model, best[:-1] * unit / sizes):
+                return point
     return None

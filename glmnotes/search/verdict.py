@@ -13,18 +13,22 @@ from .ascent import MOST_STEPS, Climb, ascend, continued, safeguarded
 from .edges import constraints, kkt_multipliers, reduced_curvature, stiffened
 from .maximum import Maximum, NoMaximum
 from .rank import independent_basis
-from .rays import AT_REST, CLEAR, Ray, faded_ray, rising_ray
+from .rays import FADED, Ray, faded_ray, rising_ray
 
-#: Where the likelihood is flat at an edge, each step closes a fixed share of the gap and never
-#: arrives. A row whose next step would close more than this share is not at rest.
+#: A step in η below this fraction of a typical η is no movement. On a ray the step stays near 1.
+NEGLIGIBLE_STEP = 1e-3
+#: Where the likelihood is flat at an edge, each step closes a fixed fraction of the gap and never
+#: arrives. A row whose next step would close more than this fraction is still on its way.
 CREEPING = 0.01
-#: How many times a difficult climb is preconditioned afresh and resumed.
+#: How many times a difficult climb is preconditioned afresh and resumed. Weights that span many
+#: orders of magnitude have needed more than three.
 ATTEMPTS = 8
-#: Its tolerance, which is so small that it follows a ray until the rows on it have faded.
-FINE_TOLERANCE = 1e-26
+#: Its tolerance. On a ray the slope falls with the weights, or at worst with their square, so this
+#: follows the ray until its rows have faded.
+FINE_TOLERANCE = FADED**2 / 100
 #: The least weight in the preconditioner, beside the greatest. Its root is still above rounding.
 LEAST_WEIGHT = 1e-24
-#: How many lengths are tried along a direction of negative curvature.
+#: How many lengths, each half the last, are tried along a direction of negative curvature.
 ESCAPE_LENGTHS = 10
 
 
@@ -38,7 +42,8 @@ def settle(end: Climb) -> Maximum | Ray:
         return maximum
     if ray := rising_ray(end.point):
         return ray
-    if isinstance(end.point.model.X, Factored):  # new coordinates are dense, so try these first
+    if isinstance(end.point.model.X, Factored):
+        # Preconditioning, below, would make X dense. So first climb on in the present coordinates.
         further = continued(end, MOST_STEPS, FINE_TOLERANCE)
         if _trustworthy(further):
             found = faded_ray(end.point.model, further.point) or checked(further)
@@ -72,8 +77,8 @@ def _trustworthy(end: Climb) -> bool:
 def checked(end: Climb) -> Maximum | None:
     """The local maximum at the end of a climb, or None if that is not one.
 
-    The climb must have converged and be at rest, J must be positive definite along any edges,
-    and on an edge the KKT conditions must hold.
+    The climb must have converged, with a negligible next step. J must be positive definite along
+    any edges, and on an edge the KKT conditions must hold.
     """
     point, trace = end
     if not trace.converged:
@@ -81,7 +86,8 @@ def checked(end: Climb) -> Maximum | None:
     directions, curvature = _curvature(point)
     if not curvature.positive:
         return None
-    if not _at_rest(point, directions @ curvature.solve(point.score @ directions)):
+    step = directions @ curvature.solve(point.score @ directions)
+    if not _is_negligible(step, point):
         return None
     multipliers = None
     if point.on_edge:
@@ -99,10 +105,10 @@ def _curvature(point: Point) -> tuple[Array, Curvature]:
     return reduced_curvature(point)
 
 
-def _at_rest(point: Point, step: Array) -> bool:
+def _is_negligible(step: Array, point: Point) -> bool:
     """Would the next step leave every η in place? On a ray the slope dies, but not the step."""
     model = point.model
-    negligible = AT_REST * model.typical_eta
+    negligible = NEGLIGIBLE_STEP * model.typical_eta
     # The slope is Σ W (step in η)², so no row's squared step exceeds it over the least W. If that
     # bound is negligible, it saves a pass over X.
     if point.concave and not model.edges:
@@ -111,12 +117,12 @@ def _at_rest(point: Point, step: Array) -> bool:
             return True
     change = model.X @ step
     for edge in model.edges:
-        gaps = edge.inward * (point.eta - edge.eta)
+        gaps = edge.gaps(point.eta)
         creeping = edge.can_rest & (gaps > 0) & (-edge.inward * change > CREEPING * gaps)
         if creeping.any():
             return False
     largest = abs(change).max(initial=0)
-    return bool(largest < max(negligible, CLEAR * model.rounding(point.beta)))
+    return bool(largest < max(negligible, model.eta_tolerance(point.beta)))
 
 
 def _preconditioned(model: Model, point: Point, basis: Array) -> tuple[Point, Array]:
@@ -143,9 +149,9 @@ def _dislodged(point: Point) -> Point:
     directions, curvature = reduced_curvature(point)
     if curvature.positive:  # the steps are creeping, so go the whole way at once
         trials = [_long_step(point, safeguarded(point))]
-    else:  # a saddle or a ridge, so go either way along the least curved direction
-        least_curved = directions @ curvature.inverse_root()[:, 0]  # of the least eigenvalue
-        steps = [_long_step(point, way * least_curved) for way in (1, -1)]
+    else:  # a saddle or a ridge, so go either way along the eigenvector of the least eigenvalue
+        eigenvector = directions @ curvature.inverse_root()[:, 0]
+        steps = [_long_step(point, way * eigenvector) for way in (1, -1)]
         trials = [step / 2**halvings for step in steps for halvings in range(ESCAPE_LENGTHS)]
     for step in trials:
         trial = point.moved(step)
@@ -155,7 +161,7 @@ def _dislodged(point: Point) -> Point:
 
 
 def _long_step(point: Point, direction: Array) -> Array:
-    """The step this way to the nearest edge or, if there is none, that moves some η by a unit."""
+    """The step this way to the nearest edge or, if there is none, of a typical η in some row."""
     model = point.model
     if model.edges:
         _, normals, gaps = constraints(point)
@@ -163,4 +169,7 @@ def _long_step(point: Point, direction: Array) -> Array:
         closing = (gaps > 0) & (rates < 0)
         if closing.any():
             return np.asarray(direction * (gaps[closing] / -rates[closing]).min())
-    return np.asarray(direction * model.typical_eta / (abs(model.X @ direction).max() or np.inf))
+    fastest = abs(model.X @ direction).max()
+    if fastest == 0:
+        return direction
+    return np.asarray(direction * model.typical_eta / fastest)
