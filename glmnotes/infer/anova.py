@@ -105,25 +105,25 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
     if df < 1 or not _is_nested(smaller.core, larger.core):
         raise ValueError("The first model must be nested in the second, with fewer coefficients.")
     fall = _fall_in_deviance(smaller, larger)
-    shape = poisson_limit, larger.model.family.estimates_shape
 
     if by_score:
-        statistic = 0.0
+        name, statistic = "score", 0.0
         if larger.rank > smaller.rank:
             statistic += _score_for_coefficients(smaller, larger)
         if frees_shape:  # the shape is orthogonal to the coefficients, so the statistics add
             statistic += _score_for_overdispersion(smaller)
         p_value = _chi_squared_tail(statistic, df, poisson_limit)
-        regular = smaller.verdict == "interior"
-        return Comparison("score", fall, df, statistic, p_value, regular, *shape)
+    elif larger.model.family.dispersion is None:
+        name, statistic = "F", float(np.divide(fall, larger.dispersion)) / df
+        p_value = float(scipy.special.fdtrc(df, larger.df_residual, statistic))
+    else:
+        name, statistic = "likelihood ratio", fall / larger.dispersion
+        p_value = _chi_squared_tail(statistic, df, poisson_limit)
 
-    regular = smaller.verdict == larger.verdict == "interior"
-    statistic = float(np.divide(fall, larger.dispersion))
-    if larger.model.family.dispersion is None:
-        p_value = float(scipy.special.fdtrc(df, larger.df_residual, statistic / df))
-        return Comparison("F", fall, df, statistic / df, p_value, regular)
-    p_value = _chi_squared_tail(statistic, df, poisson_limit)
-    return Comparison("likelihood ratio", fall, df, statistic, p_value, regular, *shape)
+    relied_on = [smaller] if by_score else [smaller, larger]
+    regular = all(fit.verdict == "interior" for fit in relied_on)
+    estimated_shape = larger.model.family.estimates_shape
+    return Comparison(name, fall, df, statistic, p_value, regular, poisson_limit, estimated_shape)
 
 
 def _check_comparable(smaller: Fit, larger: Fit) -> None:
@@ -150,8 +150,9 @@ def _is_nested(smaller: Model, larger: Model) -> bool:
     """
     inner, outer = Span(smaller.X), Span(larger.X)
     draws = np.random.default_rng(0).normal(size=(PROBES, inner.X.shape[1]))
+    whitening = inner.gram.inverse_root()  # makes the columns orthonormal, so none is drowned out
     for draw in draws:
-        probe = inner.X @ (inner.gram.inverse_root() @ draw)
+        probe = inner.X @ (whitening @ draw)
         if norm(outer.residual(probe)) > OUTSIDE_SPAN * norm(probe):
             return False
     shift = smaller.offset - larger.offset

@@ -17,21 +17,12 @@ if TYPE_CHECKING:
 
 def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Design, Array, Any]:
     """The design, offset and labels of the rows to predict."""
-    if model.recipe:
+    if model.recipe:  # the model came from a formula, which encodes new rows as it did the old
         read = model.recipe.apply(new, with_offset=offset is None)
         offset = _new_offset(model, read.offset if offset is None else offset, read.rows)
         return read.design, np.where(read.missing, np.nan, offset), read.rows.labels
-    if model.names and isinstance(new, dict):
-        from ..read.frames import as_frame
-
-        is_one_row = all(np.ndim(value) == 0 for value in new.values())
-        new = as_frame([new] if is_one_row else new)
-    if model.names and hasattr(new, "columns"):
-        if absent := [name for name in model.names if name not in new.columns]:
-            raise ValueError(f"The new data have no column {listed(absent)}.")
-        new = new[model.names]
-    elif model.names and is_pandas(new) and set(model.names) <= set(new.index):
-        new = new[model.names].to_frame().T  # one row, as a Series
+    if model.names:
+        new = _named_columns(new, model.names)
     X, p = floats(new, "new"), model.design.shape[1]
     if X.ndim < 2:  # a vector is one row, unless the model has only one column
         X = X.reshape(-1, 1) if p == 1 else X.reshape(1, -1)
@@ -39,6 +30,22 @@ def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Design, Array, Any]:
         raise ValueError(f"Mismatched shapes: new has shape {X.shape}, but X has {p} columns.")
     rows = Rows(len(X), new.index if is_pandas(new) and len(new) == len(X) else None)
     return Dense(X), _new_offset(model, offset, rows), rows.labels
+
+
+def _named_columns(new: Any, names: list[Any]) -> Any:
+    """These columns of a dictionary, a table or a Series. Data with no names are left alone."""
+    if isinstance(new, dict):
+        from ..read.frames import as_frame
+
+        is_one_row = all(np.ndim(value) == 0 for value in new.values())
+        new = as_frame([new] if is_one_row else new)
+    if hasattr(new, "columns"):
+        if absent := [name for name in names if name not in new.columns]:
+            raise ValueError(f"The new data have no column {listed(absent)}.")
+        return new[names]
+    if is_pandas(new) and set(names) <= set(new.index):  # one row, as a Series
+        return new[names].to_frame().T
+    return new
 
 
 def _new_offset(model: "GLM", offset: Any, rows: Rows) -> Array:

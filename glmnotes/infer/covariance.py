@@ -5,10 +5,10 @@ of the score from the rows' own scores (Huber, 1967, Fifth Berkeley Symposium 1,
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..define.symbols import Array, choose
 from ..model.design import Dense, Design
@@ -21,8 +21,6 @@ EXACTLY_FITTED = 1 - 1e-10
 UNCORRELATED = 1e-6
 # A clustered variance below this share of the unclustered one is zero but for the fit's tolerance.
 CANCELLED = 1e-8
-# A block of X with this many entries stays in the processor's cache.
-BLOCK_ENTRIES = 2**17
 
 
 class Kind(NamedTuple):
@@ -49,74 +47,85 @@ class Covariance:
     Attributes
     ----------
     basis
-        Turns those coordinates into coefficients.
+        Turns those coordinates γ into the coefficients, β = basis @ γ.
     matrix
-        The covariance in those coordinates.
-    bread, exact_rows
-        HC3 can say nothing of the variance of a row of leverage 1, and so nothing of an estimate
-        that depends on such a row. These are the inverse information and those rows of X.
-    unclustered
-        The same sandwich without its clusters. If the model fits each cluster's total exactly, the
-        clustered variance is zero whatever the truth, and this comparison shows it.
+        The covariance of γ.
     """
 
     basis: Array
     matrix: Array
-    bread: Array
-    exact_rows: Array
-    unclustered: Array | None = None
 
     def of_coefficients(self) -> Array:
-        """The covariance matrix of beta."""
-        unmeasured = self._unmeasured(Dense(np.eye(len(self.basis))))
-        basis = np.where(unmeasured[:, None], np.nan, self.basis)
+        """The covariance matrix of β."""
+        unknown = self._is_unknown(Dense(np.eye(len(self.basis))))
+        basis = np.where(unknown[:, None], np.nan, self.basis)
         return basis @ self.matrix @ basis.T
 
     def errors(self, combinations: Design) -> Array:
-        """The standard error of each entry of combinations @ beta."""
+        """The standard error of each entry of combinations @ β."""
         variances = abs(self._variances(combinations, self.matrix))  # zero can round to either side
-        return np.where(self._unmeasured(combinations), np.nan, np.sqrt(variances))
+        return np.where(self._is_unknown(combinations), np.nan, np.sqrt(variances))
 
-    def errors_of_coefficients(self) -> Array:
-        """The same for each coefficient, with no product of large matrices if it needs none."""
-        if self._used_columns is None or len(self.exact_rows) or self.unclustered is not None:
-            return self.errors(Dense(np.eye(len(self.basis))))
-        # The basis holds only zeros and ones, so it just puts each variance in its place.
-        return np.asarray(np.sqrt(self.basis @ abs(self.matrix.diagonal())))
-
-    @cached_property
-    def _used_columns(self) -> Array | None:
-        """The positions of the columns of X that `basis` selects; None if it mixes or scales."""
-        is_one = self.basis == 1
-        if is_one.any(axis=0).all() and np.count_nonzero(self.basis) == self.basis.shape[1]:
-            return np.asarray(np.nonzero(is_one.T)[1])
-        return None
+    def _is_unknown(self, combinations: Design) -> Array:
+        """Which combinations have a variance that this kind of covariance cannot estimate?"""
+        return np.zeros(combinations.shape[0], dtype=bool)
 
     def _variances(self, combinations: Design, matrix: Array) -> Array:
-        """The variance of each entry of combinations @ beta, if `matrix` is the covariance."""
-        if self._used_columns is None:
-            blocks = combinations.in_blocks(
-                lambda block, _: Dense(block @ self.basis).quadratic_forms(matrix)
-            )
-            return np.concatenate(blocks)
-        # Zeros for the dropped columns let the design be used as it is stored.
-        padded = np.zeros((len(self.basis),) * 2)
-        padded[np.ix_(self._used_columns, self._used_columns)] = matrix
-        return combinations.quadratic_forms(padded)
-
-    def _unmeasured(self, combinations: Design) -> Array:
-        """Which of these combinations have a variance that the residuals cannot show?"""
-        if self.unclustered is not None:
-            floor = CANCELLED * self._variances(combinations, self.unclustered)
-            return np.asarray(self._variances(combinations, self.matrix) < floor)
-        if not len(self.exact_rows):
-            return np.zeros(combinations.shape[0], dtype=bool)
-        covariances = combinations @ (self.basis @ self.bread @ self.exact_rows.T)
-        products = np.outer(
-            self._variances(combinations, self.bread),
-            Dense(self.exact_rows).quadratic_forms(self.bread),
+        """The variance of each entry of combinations @ β, if `matrix` is the covariance of γ."""
+        kept = self.basis.any(axis=1)
+        if np.array_equal(self.basis[kept], np.eye(len(matrix))):
+            # γ is just β without its aliased entries, so the design can be used as it is stored.
+            of_beta = np.zeros((len(kept), len(kept)))
+            of_beta[np.ix_(kept, kept)] = matrix
+            return combinations.quadratic_forms(of_beta)
+        # X is ill conditioned, and a quadratic form in the covariance of β would cancel badly.
+        blocks = combinations.in_blocks(
+            lambda block, _: Dense(block @ self.basis).quadratic_forms(matrix)
         )
-        return np.asarray((abs(covariances) > UNCORRELATED * np.sqrt(products)).any(axis=1))
+        return np.concatenate(blocks)
+
+
+@dataclass(frozen=True)
+class HC3Covariance(Covariance):
+    """An HC3 sandwich in which some rows have leverage 1.
+
+    Such a row has no residual from which to judge its variance. So the variance of any estimate
+    that depends on its response is unknown.
+
+    Attributes
+    ----------
+    bread
+        The inverse information for γ.
+    exact_rows
+        Those rows of the design for γ.
+    """
+
+    bread: Array
+    exact_rows: Array
+
+    def _is_unknown(self, combinations: Design) -> Array:
+        # The fitted value of such a row is its response. So an estimate depends on that response
+        # if it is correlated with the fitted value.
+        covariances = combinations @ (self.basis @ self.bread @ self.exact_rows.T)
+        of_estimates = self._variances(combinations, self.bread)
+        of_fitted_values = Dense(self.exact_rows).quadratic_forms(self.bread)
+        negligible = UNCORRELATED * np.sqrt(np.outer(of_estimates, of_fitted_values))
+        return np.asarray((abs(covariances) > negligible).any(axis=1))
+
+
+@dataclass(frozen=True)
+class ClusteredCovariance(Covariance):
+    """A sandwich whose scores were summed within clusters.
+
+    If the model fits each cluster's total exactly, those sums are zero whatever the true variance.
+    That shows as a variance far below the one from `unclustered`, the same sandwich with no sums.
+    """
+
+    unclustered: Array
+
+    def _is_unknown(self, combinations: Design) -> Array:
+        negligible = CANCELLED * self._variances(combinations, self.unclustered)
+        return np.asarray(self._variances(combinations, self.matrix) < negligible)
 
 
 def kind_named(name: str | None, clustered: bool) -> Kind:
@@ -148,8 +157,7 @@ def leverages(maximum: Maximum) -> Array:
 
 def model_based(maximum: Maximum, kind: Kind, dispersion: float) -> Covariance:
     """The dispersion times the inverse information, which is right if the variance function is."""
-    bread = inverse_information(maximum, kind.information)
-    return Covariance(maximum.basis, dispersion * bread, bread, exact_rows=bread[:0])
+    return Covariance(maximum.basis, dispersion * inverse_information(maximum, kind.information))
 
 
 def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance:
@@ -158,46 +166,42 @@ def sandwich(maximum: Maximum, kind: Kind, clusters: Array | None) -> Covariance
     `clusters` numbers the cluster of each row of the model from 0, with no number left out.
     """
     X, scores = maximum.point.model.X, maximum.point.row_scores
-    exactly_fitted = np.zeros(len(scores), dtype=bool)
-    if kind.meat == "HC3":
-        # A fit shrinks each residual by 1 - h (MacKinnon and White, 1985, Journal of
-        # Econometrics 29, 305-325).
-        leverage = leverages(maximum)
-        exactly_fitted = leverage > EXACTLY_FITTED
-        scores = np.where(exactly_fitted, 0, scores / (1 - leverage))
-    if clusters is None:
-        meat = X.gram(scores**2)
-    else:
-        count = int(clusters.max()) + 1
-        if maximum.runs is not None:  # a separated row has a score of zero
-            clusters = clusters[maximum.runs == 0]
-        # The clusters' scores add up to zero, which costs one degree of freedom.
-        meat = _clustered_meat(X, scores, clusters) * count / (count - 1)
     bread = inverse_information(maximum, kind.information)
-    matrix = bread @ meat @ bread
     if len(scores) == len(bread):  # every residual is zero, whatever the true variances
-        matrix = np.full_like(matrix, np.nan)
-    unclustered = None if clusters is None else bread @ X.gram(scores**2) @ bread
-    return Covariance(maximum.basis, matrix, bread, X.dense(exactly_fitted), unclustered)
+        return Covariance(maximum.basis, np.full_like(bread, np.nan))
+    if kind.meat == "HC3":
+        return _hc3(maximum, bread)
+    hc0 = bread @ X.gram(scores**2) @ bread
+    if clusters is None:
+        return Covariance(maximum.basis, hc0)
+    clustered = bread @ _clustered_meat(maximum, clusters) @ bread
+    return ClusteredCovariance(maximum.basis, clustered, unclustered=hc0)
 
 
-def _clustered_meat(X: Design, scores: Array, clusters: Array) -> Array:
-    """Sum the scores in each cluster, then square (Liang and Zeger, 1986, Biometrika 73, 13-22).
+def _hc3(maximum: Maximum, bread: Array) -> Covariance:
+    """Divide each score by 1 - h, since the fit has shrunk its residual by as much.
 
-    It takes the rows in order of cluster, a block at a time, so that X is never dense as a whole.
+    See MacKinnon and White (1985), Journal of Econometrics 29, 305-325.
     """
+    X, leverage = maximum.point.model.X, leverages(maximum)
+    exactly_fitted = leverage > EXACTLY_FITTED
+    scores = np.where(exactly_fitted, 0, maximum.point.row_scores / (1 - leverage))
+    matrix = bread @ X.gram(scores**2) @ bread
+    if exactly_fitted.any():
+        return HC3Covariance(maximum.basis, matrix, bread, X.dense(exactly_fitted))
+    return Covariance(maximum.basis, matrix)
+
+
+def _clustered_meat(maximum: Maximum, clusters: Array) -> Array:
+    """Sum the scores in each cluster, then square (Liang and Zeger, 1986, Biometrika 73, 13-22)."""
+    X, scores = maximum.point.model.X, maximum.point.row_scores
+    count = int(clusters.max()) + 1
+    clusters = clusters[np.isfinite(maximum.eta)]  # a separated row has a score of zero
     if isinstance(X, Factored):
-        return X.gram_of_sums(scores, clusters)
-    n, p = X.shape
-    order, block_rows = np.argsort(clusters, kind="stable"), BLOCK_ENTRIES // max(p, 1)
-    meat = np.zeros((p, p))
-    open_cluster, open_sum = -1, np.zeros(p)  # the last cluster may run on into the next block
-    for start in range(0, n, block_rows):
-        rows = order[start : start + block_rows]
-        labels = np.append(open_cluster, clusters[rows])
-        terms = np.vstack([open_sum, X.dense(rows) * scores[rows, None]])
-        firsts = np.append(0, np.flatnonzero(np.diff(labels)) + 1)
-        sums = np.add.reduceat(terms, firsts)
-        meat += sums[:-1].T @ sums[:-1]
-        open_cluster, open_sum = labels[-1], sums[-1]
-    return meat + np.outer(open_sum, open_sum)
+        meat = X.gram_of_sums(scores, clusters)
+    else:
+        by_cluster = scipy.sparse.csr_array((scores, (clusters, np.arange(len(scores)))))
+        sums = by_cluster @ X.dense()
+        meat = sums.T @ sums
+    # The clusters' scores add up to zero, which costs one degree of freedom.
+    return meat * count / (count - 1)

@@ -24,9 +24,10 @@ from ..model.blocks import quietly
 from ..model.errors import FitWarning
 from ..search.maximum import NoMaximum
 from ..search.starts import Guess
+from ..search.waiting import counting_steps
 from . import arguments, report, wald
-from .held import holding
-from .penalised import Peak, PenalisedPoint, Plane, highest_peak, local_peak
+from .held import solutions
+from .penalised import LocalMaximum, PenalisedPoint, Plane, highest_maximum, local_maximum
 from .profile import Profile, Refit
 from .span import Span
 
@@ -43,19 +44,19 @@ class FirthFit(Shown):
         The `GLM` that was fitted.
     """
 
-    def __init__(self, model: "GLM", span: Span, peak: Peak) -> None:
-        self.model, self._span, self._peak = model, span, peak
+    def __init__(self, model: "GLM", span: Span, maximum: LocalMaximum) -> None:
+        self.model, self._span, self._maximum = model, span, maximum
 
     @property
     def coef(self) -> Any:
         """The coefficients, which are finite; NaN for an aliased column."""
-        coef = self._span.basis @ self._peak.point.beta
+        coef = self._span.basis @ self._maximum.point.beta
         return self.model.by_column(np.where(self._span.aliased, np.nan, coef))
 
     def covariance(self) -> Any:
         """The inverse of the expected information at the estimates."""
         basis, aliased = self._span.basis, self._span.aliased
-        matrix = basis @ self._peak.point.inverse @ basis.T
+        matrix = basis @ self._maximum.point.covariance @ basis.T
         matrix[aliased] = matrix[:, aliased] = np.nan
         return self.model.by_column(matrix, self.model.names)
 
@@ -68,19 +69,21 @@ class FirthFit(Shown):
     @quietly
     def mean(self) -> Any:
         """The fitted means."""
-        eta = self.model.whole.predictor(self._span.basis @ self._peak.point.beta)
-        return self.model.by_row(self.model.whole.evaluate(eta, "mean")[0])
+        every_row = self.model.whole  # those of weight zero too
+        eta = every_row.predictor(self._span.basis @ self._maximum.point.beta)
+        return self.model.by_row(every_row.evaluate(eta, "mean")[0])
 
     @property
     def penalised_loglik(self) -> float:
         """The log-likelihood, as `GLM.at` gives it, plus half the log-determinant of I."""
-        change_of_coordinates = np.linalg.slogdet(self._span.basis[~self._span.aliased]).logabsdet
-        return float(self._peak.point.loglik - change_of_coordinates)
+        # The fit used the design XB, whose information is BᵀIB. That added log |det B|.
+        B = self._span.basis[~self._span.aliased]
+        return float(self._maximum.point.loglik - np.linalg.slogdet(B).logabsdet)
 
     @cached_property
     def trace(self) -> Trace:
         """The steps that led here. Their log-likelihoods are penalised, less a constant."""
-        return self._peak.trace.through(self._span.basis)
+        return self._maximum.trace.through(self._span.basis)
 
     @quietly
     def confint(self, level: float = 0.95) -> Any:
@@ -108,7 +111,8 @@ class FirthFit(Shown):
             return self._profile(j).rises(values)
 
     def _profile(self, j: int) -> Profile:
-        return Profile(_HeldPenalised(self._peak.point, self._span.basis[j]))
+        combination = self._span.basis[j]  # of the fit's coordinates, which gives coefficient j
+        return Profile(_HeldPenalised(self._maximum.point, combination))
 
     def _parts(self) -> Sequence[str | Table]:
         coef, errors = np.asarray(self.coef), np.asarray(self.se)
@@ -119,49 +123,57 @@ class FirthFit(Shown):
 
 
 class _HeldPenalised:
-    """The penalised likelihood with combination @ beta held. See `profile.Held`."""
+    """The penalised likelihood with combination @ beta held. See `profile.Held`.
+
+    The coefficients with one value held form a plane. Its origin is put where the quadratic
+    approximation at the `best` point has its maximum. So that approximation predicts free
+    coordinates of zero, at every value.
+    """
 
     can_level_off = False  # the penalty falls without limit
 
     def __init__(self, best: PenalisedPoint, combination: Array) -> None:
         self.best = best
-        covariances = best.inverse @ combination
+        covariances = best.covariance @ combination
         variance = combination @ covariances
         self.se = self.unit = float(np.sqrt(variance))
-        # The coefficients with one value held form a plane. Its origin is put where the quadratic
-        # approximation has its maximum, so the predicted free coordinates are zero at every value.
-        self.along = covariances / variance
-        _, self.directions = holding(combination, aliased=np.zeros(len(combination), dtype=bool))
+        self.regression = covariances / variance  # of beta on the value: how the origin moves
+        _, self.directions = solutions(combination, aliased=np.zeros(len(combination), dtype=bool))
+        self.at_origin = np.zeros(self.directions.shape[1])
         self.tangent = np.zeros(self.directions.shape[1])
-        self.estimate = Refit(float(combination @ best.beta), 0.0, self.tangent)
+        self.estimate = Refit(float(combination @ best.beta), 0.0, self.at_origin)
 
     def climb(self, value: float, start: Array | None) -> Refit:
         plane = self._plane_at(value)
         point = self._guess(plane) if start is None else plane.point(start)
-        return self._refit(value, local_peak(point))
+        return self._refit(value, local_maximum(point))
 
     def search(self, value: float) -> Refit:
+        """Climb from the plane's origin, and then restart from around there and from the guess."""
         plane = self._plane_at(value)
-        origin = plane.point(np.zeros_like(self.tangent))
-        peak = local_peak(origin) or local_peak(self._guess(plane))
-        if peak is None:
+        guess = self._guess(plane)
+        maximum = local_maximum(plane.point(self.at_origin))
+        if maximum is None:  # far out, the origin can be invalid
+            maximum = local_maximum(guess)
+        if maximum is None:
             return self._refit(value, None)
-        return self._refit(value, highest_peak(peak, others=[self._guess(plane)]))
+        return self._refit(value, highest_maximum(maximum, others=[guess]))
 
     def _plane_at(self, value: float) -> Plane:
-        origin = self.best.beta + self.along * (value - self.estimate.value)
+        origin = self.best.beta + self.regression * (value - self.estimate.value)
         return Plane(self.best.plane.model, origin, self.directions)
 
     def _guess(self, plane: Plane) -> PenalisedPoint | None:
-        """The point of the plane that is the fewest standard errors from IRLS's usual start."""
-        information = self.best.plain.expected
-        pull = plane.directions.T @ information @ (Guess(plane.model).beta - plane.origin)
-        return plane.point(plane.curvature(information).solve_regularised(pull))
+        """IRLS's usual start, projected on the plane in the metric of the information."""
+        information = self.best.unpenalised.expected
+        right_side = plane.directions.T @ information @ (Guess(plane.model).beta - plane.origin)
+        return plane.point(plane.curvature(information).solve_regularised(right_side))
 
-    def _refit(self, value: float, peak: Peak | None) -> Refit:
-        if peak is None:
+    def _refit(self, value: float, maximum: LocalMaximum | None) -> Refit:
+        if maximum is None:
             return Refit(value, np.nan, None)
-        return Refit(value, max(2 * (self.best.loglik - peak.point.loglik), 0), peak.point.beta)
+        rise = max(2 * (self.best.loglik - maximum.point.loglik), 0)
+        return Refit(value, rise, maximum.point.beta)
 
 
 def firth(model: "GLM") -> FirthFit:
@@ -179,18 +191,19 @@ def firth(model: "GLM") -> FirthFit:
     (2.93, [0.61, 7.85])
     """
     dispersion = _checked_dispersion(model)
-    with np.errstate(all="ignore"), model.design.in_use():
+    with np.errstate(all="ignore"), model.design.in_use(), counting_steps(model.design):
         span = Span(model.core.X)
+        # The penalty competes with the log-likelihood, so that must be on its true scale.
         core = replace(model.core, X=span.X).reweighted(1 / dispersion)
         p = span.X.shape[1]
         whole_space = Plane(core, origin=np.zeros(p), directions=np.eye(p))
-        peak = local_peak(whole_space.point(Guess(core).start().beta))
-        if peak is None:
+        maximum = local_maximum(whole_space.point(Guess(core).start().beta))
+        if maximum is None:
             raise NoMaximum("The climb of the penalised likelihood did not converge.")
-        peak = highest_peak(peak)
+        maximum = highest_maximum(maximum)
     if span.aliased.any():
         warnings.warn(report.aliasing_caution(model, span.aliased), FitWarning, stacklevel=2)
-    return FirthFit(model, span, peak)
+    return FirthFit(model, span, maximum)
 
 
 def _checked_dispersion(model: "GLM") -> float:

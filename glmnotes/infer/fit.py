@@ -57,7 +57,9 @@ class Fit(Shown):
 
     def __init__(self, model: "GLM", core: Model, maximum: Maximum) -> None:
         self.model = model
-        self.core = core  # the rows of positive weight, on the branch that holds the maximum
+        # `model` has all the user's rows, with their labels. `core` has only the numbers, for the
+        # rows of positive weight. `maximum.point` also leaves out any rows that are separated.
+        self.core = core
         self.maximum = maximum
         self._aliased = aliased_columns(maximum.null)
         self.rank = int(np.count_nonzero(~self._aliased))
@@ -151,7 +153,7 @@ class Fit(Shown):
         """The family's own, or else Pearson's statistic over the residual degrees of freedom."""
         if self.model.family.dispersion is not None:
             return self.model.family.dispersion
-        completely_separated = self.maximum.runs is not None and self.maximum.runs.all()
+        completely_separated = self.verdict == "infinite" and not self._finite_rows.any()
         if self.df_residual == 0 or completely_separated:  # no residual is free to vary
             return np.nan
         return likelihood.pearson_statistic(self.core, self.maximum) / self.df_residual
@@ -231,8 +233,8 @@ class Fit(Shown):
     def standard_errors(self, kind: str | None = None, cluster: Any = None) -> Any:
         """The square roots of the diagonal of `covariance`."""
         with one_blas_thread(self.core.X.shape):
-            errors = self._covariance(kind, cluster).errors_of_coefficients()
-        return self.model.by_column(np.where(np.isfinite(self._coef), errors, np.nan))
+            errors = self._errors(Dense(self._each_coefficient), self._coef, kind, cluster)
+        return self.model.by_column(errors)
 
     @property
     def se(self) -> Any:
@@ -259,7 +261,7 @@ class Fit(Shown):
         the fitted dispersion; it exists for every verdict. A "wald" interval is the estimate
         plus or minus a multiple of its standard error.
         """
-        if _is_profile(method, kind, cluster):
+        if _checked_method(method, kind, cluster) == "profile":
             ends = self._profile_intervals(self._each_coefficient, self._coef, level)
         else:
             errors = np.asarray(self.standard_errors(kind, cluster))
@@ -301,7 +303,8 @@ class Fit(Shown):
         combinations = np.atleast_2d(matrix)
         estimates = self._estimates(combinations)
         errors = self._errors(Dense(combinations), estimates, kind, cluster)
-        if is_profile := _is_profile(method, kind, cluster):
+        method = _checked_method(method, kind, cluster)
+        if method == "profile":
             ends = self._profile_intervals(combinations, estimates, level)
             p_values = self._profile_p_values(combinations, estimates)
         else:
@@ -313,8 +316,7 @@ class Fit(Shown):
             names = [arguments.combination_name(row, self.model.columns) for row in combinations]
         else:
             names = [str(name) for name in index]
-        intervals = f"{100 * level:g}% {'profile' if is_profile else 'Wald'}"
-        note = f"Errors: {self._errors_name(kind, cluster)}. Intervals: {intervals}."
+        note = f"Errors: {self._errors_name(kind, cluster)}. Intervals: {100 * level:g}% {method}."
         if matrix.ndim == 1:
             interval = tuple(ends[0].tolist())
             return Contrast(estimates.item(), errors.item(), interval, p_values.item(), names, note)
@@ -352,20 +354,20 @@ class Fit(Shown):
             HeldLikelihood(self.core, self.maximum, self.dispersion, combination, estimate)
         )
 
-    def _have_profiles(self, combinations: Array) -> Array:
-        """The positions of the combinations that can be profiled."""
+    def _positions_to_profile(self, combinations: Array) -> Array:
+        """Only an estimable combination has a profile, and only if there is a dispersion."""
         return np.flatnonzero(~self._lost_to_aliasing(combinations) & ~np.isnan(self.dispersion))
 
     def _profile_intervals(self, combinations: Array, estimates: Array, level: float) -> Array:
         z, ends = wald.quantile(level), np.full((len(estimates), 2), np.nan)
         with self.core.X.in_use():
-            for k in progress(self._have_profiles(combinations), "Profile intervals"):
+            for k in progress(self._positions_to_profile(combinations), "Profile intervals"):
                 ends[k] = self._profile(combinations[k], estimates[k]).interval(z)
         return ends
 
     def _profile_p_values(self, combinations: Array, estimates: Array) -> Array:
         p_values = np.full(len(estimates), np.nan)
-        for k in progress(self._have_profiles(combinations), "Likelihood-ratio tests"):
+        for k in progress(self._positions_to_profile(combinations), "Likelihood-ratio tests"):
             p_values[k] = self._profile(combinations[k], estimates[k]).p_value()
         return p_values
 
@@ -579,19 +581,23 @@ class Fit(Shown):
         return plots.mean_variance(self.model.family, mean, squares, candidates)
 
 
-def _is_profile(method: str, kind: str | None, cluster: Any) -> bool:
-    """Read the method for intervals. A profile relies on the model, and uses no standard error."""
-    is_profile = choose(method, {"profile": True, "wald": False}, "method")
+def _checked_method(method: str, kind: str | None, cluster: Any) -> str:
+    """The method for intervals, "profile" or "Wald".
+
+    A profile uses no standard error. So any but the default kind is refused, and not ignored.
+    """
+    method = choose(method, {"profile": "profile", "wald": "Wald"}, "method")
     name = covariance.kind_named(kind, cluster is not None).name
-    if is_profile and name != "expected":
+    if method == "profile" and name != "expected":
         raise ValueError(f'Intervals from {name} errors need method="wald".')
-    return is_profile
+    return method
 
 
 def _warn_of_missing_predictions(estimates: Array, X: Design, offset: Array) -> None:
     """Warn of the rows that are complete, and yet have no prediction."""
-    missing = np.isnan(estimates)
-    count = np.isfinite(X.rows(missing) @ np.ones(X.shape[1]) + offset[missing]).sum()
+    unpredicted = np.isnan(estimates)
+    row_sums = X.rows(unpredicted) @ np.ones(X.shape[1]) + offset[unpredicted]
+    count = np.isfinite(row_sums).sum()  # one missing value makes a row's sum NaN
     if count:
         warnings.warn(
             f"No prediction for {counted(count, 'row')}: the data do not determine it, "

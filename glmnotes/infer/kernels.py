@@ -55,17 +55,24 @@ class Groups:
 
 def grouped(x: Array) -> Groups:
     """Group sorted values. A group runs from one of `starts` up to the next."""
-    starts = distinct = np.unique(x)
+    distinct = np.unique(x)
     span = float(np.ptp(np.quantile(distinct, [0.05, 0.95], method="nearest")))
-    if len(distinct) > MOST_GROUPS:
-        evenly = distinct[np.linspace(1, len(distinct) - 1, MOST_GROUPS, dtype=int)]
-        gaps = np.diff(distinct)
-        after_gaps = distinct[1:][gaps > max(WIDE_GAP * span, np.sort(gaps)[-MOST_GAPS])]
-        starts = np.unique(np.concatenate([distinct[:1], evenly, after_gaps]))
+    starts = distinct if len(distinct) <= MOST_GROUPS else _pooled_starts(distinct, span)
     group = np.digitize(x, starts) - 1
     count = np.bincount(group)
     beyond_start = np.bincount(group, x - starts[group]) / count  # exactly zero for tied rows
     return Groups(x, group, count, starts + beyond_start, span)
+
+
+def _pooled_starts(distinct: Array, span: float) -> Array:
+    """Cut at evenly spaced ranks, and at wide gaps.
+
+    The least and the greatest value each make a group alone, so the centres cover the whole range.
+    """
+    ranks = np.linspace(1, len(distinct) - 1, MOST_GROUPS, dtype=int)
+    gaps = np.diff(distinct)
+    is_wide = gaps > max(WIDE_GAP * span, np.sort(gaps)[-MOST_GAPS])
+    return np.unique(np.concatenate([distinct[:1], distinct[ranks], distinct[1:][is_wide]]))
 
 
 def _in_bandwidths(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
@@ -91,7 +98,7 @@ def local_line(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
 
 
 @quietly
-def smoothed(groups: Groups, values: Array, bandwidth: float, linear: bool, at: Array) -> Array:
+def smoothed(at: Array, groups: Groups, values: Array, bandwidth: float, linear: bool) -> Array:
     """The textbook smoother of the rows' values, with one bandwidth throughout."""
     smoother = local_line if linear else local_constant
     averages = groups.averages(values)

@@ -41,19 +41,17 @@ def null_deviance(model: Model) -> float:
     first_row = model.X.dense(slice(1))[0]
     is_constant = (model.X.counts_unlike(first_row) == 0) & (first_row != 0)
     has_intercept = is_constant.any()
-    average_is_valid = model.central_mean == _average_response(model)
-    if has_intercept and average_is_valid and not model.offset.any():  # no fit is needed
-        return float(model.deviances(np.full(len(model.y), model.central_eta)).sum())
+    # With no offset, the best constant mean in every family is the average, if that is valid.
+    average = model.y.dot(model.weights) / model.weights.sum()
+    lowest, highest = sorted(model.branch.means)
+    if has_intercept and not model.offset.any() and lowest < average < highest:
+        eta = np.full(len(model.y), model.formulas.predictor(average))
+        return float(model.deviances(eta).sum())
     null = replace(model, X=Dense(np.ones((len(model.y), 1 if has_intercept else 0))))
     try:
         return float(null.deviances(maximise(null).eta).sum())
     except NoMaximum as error:
         return error.deviance
-
-
-def _average_response(model: Model) -> float:
-    """The best constant mean in every family, provided that it is a valid one."""
-    return float(model.y.dot(model.weights) / model.weights.sum())
 
 
 @quietly
@@ -88,13 +86,14 @@ def full_loglik(model: Model, eta: Array, deviance: float) -> float | None:
     formulas, family = model.formulas, model.formulas.family
     if family.log_peak is None:
         return None
-    # Each row's log-density at mu = y and dispersion 1, and what must be whole for it to exist.
-    peaks, counts = formulas.log_peak(model.y, model.weights, 1)
-    # If every trial succeeds, the binomial coefficient is 1 for any weight, whole or not.
+    # `log_peak` gives each row's saturated log-density, that at mu = y, and the row's count.
+    saturated_densities, counts = formulas.log_peak(model.y, model.weights, dispersion=1)
+    # A density needs whole counts, with one exception. If every trial of a binomial row succeeds,
+    # the binomial coefficient is 1 for any weight. In the other families y = 1 is whole anyway.
     if not (whole(counts) | (model.y == 1)).all():
         return None
     if family.dispersion is not None:  # it is 1 in every family that has a density
-        return float(peaks.sum() - deviance / 2)
+        return float(saturated_densities.sum() - deviance / 2)
 
     def loglik(dispersion: float) -> float:
         saturated = formulas.log_peak(model.y, model.weights, dispersion)[0].sum()

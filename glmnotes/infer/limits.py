@@ -62,12 +62,16 @@ def find_separation(model: Model, maximum: Maximum) -> Separation | None:
     """Describe the ways to infinity, or give None if the maximum is finite."""
     if maximum.ray is None or maximum.runs is None:
         return None
-    kept, separated = ~aliased_columns(maximum.null), maximum.runs != 0
+    separated = maximum.runs != 0
+    signs = maximum.runs[separated]  # of the infinite linear predictors
     free = maximum.free
     if free is None:
-        free = np.eye(len(kept))[:, kept] @ null_space(model.X.rows(~separated).columns(kept))
-    signed_rows = model.X.rows(separated) @ free * maximum.runs[separated, None]
-    whitening = independent_basis(Dense(signed_rows))[0]
+        kept = ~aliased_columns(maximum.null)
+        among_kept = null_space(model.X.rows(~separated).columns(kept))
+        free = np.zeros((len(kept), among_kept.shape[1]))
+        free[kept] = among_kept
+    signed_rows = model.X.rows(separated) @ free * signs[:, None]
+    whitening, _ = independent_basis(Dense(signed_rows))
     generators = np.unique(_of_length_one(signed_rows @ whitening), axis=0)
     return Separation(free, whitening, generators, maximum.ray)
 
@@ -88,15 +92,14 @@ def _infinite_limits(combinations: Design, separation: Separation) -> Array:
     """Tell case 2 from case 3. If all the ways to infinity agree, any one ray gives the sign."""
     signs = np.where(combinations @ separation.ray < 0, -1.0, 1.0)
     vectors = combinations @ separation.free @ separation.whitening * signs[:, None]
-    # Equal vectors are tested once, and one that equals a generator needs no test. The generators
-    # are stacked on top, so such a vector first occurs among them.
-    known = len(separation.generators)
-    both = np.vstack([separation.generators, _of_length_one(vectors)])
-    distinct, first, position = np.unique(both, return_index=True, return_inverse=True, axis=0)
-    inside = first < known
+    # Rows repeat, so each distinct one is tested once. One that is itself a generator, as is every
+    # row that was fitted, needs no test.
+    distinct, position = np.unique(_of_length_one(vectors), return_inverse=True, axis=0)
+    generators = {generator.tobytes() for generator in separation.generators}
+    inside = np.array([vector.tobytes() in generators for vector in distinct], dtype=bool)
     untested = ~inside
     inside[untested] = _in_cone(distinct[untested], separation.generators)
-    return np.where(inside[position[known:]], signs * np.inf, np.nan)
+    return np.where(inside[position], signs * np.inf, np.nan)
 
 
 def _in_cone(vectors: Array, generators: Array) -> Array:
@@ -144,7 +147,8 @@ def _project(vector: Array, generators: Array, working: Array) -> tuple[Array, A
         if not len(helpful):
             return working, shares
         best_first = helpful[np.argsort(-gains[helpful])]
-        working = np.append(working, best_first[: len(vector)])
+        dimension = len(vector)  # no point of a cone needs more generators than this
+        working = np.append(working, best_first[:dimension])
 
 
 def _of_length_one(rows: Array) -> Array:

@@ -10,13 +10,12 @@ diagonal q. Differentiating the log-determinant gives the penalty's
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..define.symbols import Array
-from ..display import progress
 from ..fit.directions import safeguarded
 from ..fit.loop import climb
 from ..fit.steps import armijo
@@ -24,6 +23,7 @@ from ..fit.trace import Trace
 from ..model.curvature import Curvature
 from ..model.model import Model
 from ..model.point import LOGLIK_ROUNDING, Point, valid_point
+from ..search.waiting import count_step
 
 # The step for differences in η, in the model's units. With five points, both truncation and
 # rounding then leave W' with about twelve correct digits.
@@ -56,10 +56,10 @@ class Plane:
 
     def point(self, beta: Array) -> "PenalisedPoint | None":
         """The point at these coordinates, or None if the penalised likelihood there is zero."""
-        plain = valid_point(self.model, self.origin + self.directions @ beta)
-        if plain is None or not plain.expected_curvature.positive:
+        unpenalised = valid_point(self.model, self.origin + self.directions @ beta)
+        if unpenalised is None or not unpenalised.expected_curvature.positive:
             return None
-        return PenalisedPoint(self, beta, plain)
+        return PenalisedPoint(self, beta, unpenalised)
 
     def curvature(self, matrix: Array) -> Curvature:
         """A curvature matrix, restricted to the plane."""
@@ -69,40 +69,42 @@ class Plane:
 class PenalisedPoint:
     """What the loop needs of a `Point`, in the coordinates of a plane and with the penalty added.
 
-    The penalty comes from the whole of I, whatever the plane. `plain` is the point without it.
+    The penalty comes from the whole of I, whatever the plane. `unpenalised` is the point without
+    it, and `covariance` is the inverse of that whole I. `loglik`, `score` and `curvature` include
+    the penalty.
     """
 
-    def __init__(self, plane: Plane, beta: Array, plain: Point) -> None:
-        self.plane, self.beta, self.plain = plane, beta, plain
-        self.inverse = plain.expected_curvature.inverse()
-        penalty = np.linalg.slogdet(plain.expected).logabsdet / 2
-        self.loglik = float(plain.loglik + penalty)
+    def __init__(self, plane: Plane, beta: Array, unpenalised: Point) -> None:
+        self.plane, self.beta, self.unpenalised = plane, beta, unpenalised
+        self.covariance = unpenalised.expected_curvature.inverse()
+        penalty = np.linalg.slogdet(unpenalised.expected).logabsdet / 2
+        self.loglik = float(unpenalised.loglik + penalty)
         # The error of a log-determinant grows with the variance inflation factors.
-        inflation = plain.expected.diagonal() @ self.inverse.diagonal()
-        self.noise = plain.noise + LOGLIK_ROUNDING * (abs(penalty) + inflation)
-        self.scale = plain.scale
+        inflation = unpenalised.expected.diagonal() @ self.covariance.diagonal()
+        self.noise = unpenalised.noise + LOGLIK_ROUNDING * (abs(penalty) + inflation)
+        self.scale = unpenalised.scale
 
     @cached_property
     def score(self) -> Array:
         first, _ = self._weight_derivatives
-        row_scores = self.plain.row_scores + self.q * first / 2
-        return self.plane.directions.T @ (self.plain.model.X.T @ row_scores)
+        row_scores = self.unpenalised.row_scores + self.q * first / 2
+        return self.plane.directions.T @ (self.unpenalised.model.X.T @ row_scores)
 
     @cached_property
     def curvature(self) -> Curvature:
         """J, less the Hessian of the penalty."""
-        leverage = self.q * self.plain.expected_weights
+        leverage = self.q * self.unpenalised.expected_weights
         used = min(HESSIAN_ROWS, len(leverage))
         rows = np.argpartition(-leverage, used - 1)[:used]
-        X = self.plain.model.X.dense(rows)
+        X = self.unpenalised.model.X.dense(rows)
         first, second = (derivative[rows] for derivative in self._weight_derivatives)
-        Q = X @ self.inverse @ X.T
+        Q = X @ self.covariance @ X.T
         middle = np.diag(Q.diagonal() * second) - np.outer(first, first) * Q**2
-        return self.plane.curvature(self.plain.observed - X.T @ middle @ X / 2)
+        return self.plane.curvature(self.unpenalised.observed - X.T @ middle @ X / 2)
 
     @cached_property
     def expected_curvature(self) -> Curvature:
-        return self.plane.curvature(self.plain.expected)
+        return self.plane.curvature(self.unpenalised.expected)
 
     def slope(self, direction: Array) -> float:
         return float(self.score @ direction)
@@ -113,42 +115,45 @@ class PenalisedPoint:
     @cached_property
     def q(self) -> Array:
         """The variance of each fitted linear predictor."""
-        return self.plain.model.X.quadratic_forms(self.inverse)
+        return self.unpenalised.model.X.quadratic_forms(self.covariance)
 
     @cached_property
     def _weight_derivatives(self) -> tuple[Array, Array]:
         """W' and W'' by central differences, since W is in a form that is safe in the tails."""
-        model, W = self.plain.model, self.plain.expected_weights
+        model, W = self.unpenalised.model, self.unpenalised.expected_weights
         h = DIFFERENCE_STEP * model.typical_eta
         far_left, left, right, far_right = (
-            model.weighted(self.plain.eta + k * h, "expected")[0] for k in (-2, -1, 1, 2)
+            model.weighted(self.unpenalised.eta + k * h, "expected")[0] for k in (-2, -1, 1, 2)
         )
         first = (8 * (right - left) - (far_right - far_left)) / (12 * h)
         return first, (left - 2 * W + right) / h**2
 
 
-class Peak(NamedTuple):
+class LocalMaximum(NamedTuple):
     """A local maximum of the penalised likelihood, and the steps that led to it."""
 
     point: PenalisedPoint
     trace: Trace
 
 
-def local_peak(start: PenalisedPoint | None) -> Peak | None:
+def local_maximum(start: PenalisedPoint | None) -> LocalMaximum | None:
     """Climb from a start. None if there was no valid start, or the climb did not converge."""
     if start is None:
         return None
-    steps = iter(progress(count(), "Penalised steps"))
-
-    def direction(point: Point) -> Array:
-        next(steps)
-        return safeguarded(point)
-
-    end, trace = climb(cast(Point, start), direction, armijo, MOST_STEPS)
-    return Peak(cast(PenalisedPoint, end), trace) if trace.converged else None
+    # The loop is declared for a `Point`, but asks for nothing that a `PenalisedPoint` lacks.
+    end, trace = climb(cast(Point, start), _counted_direction, armijo, MOST_STEPS)
+    return LocalMaximum(cast(PenalisedPoint, end), trace) if trace.converged else None
 
 
-def highest_peak(first: Peak, others: Iterable[PenalisedPoint | None] = ()) -> Peak:
+def _counted_direction(point: Point) -> Array:
+    """The usual direction. Each call advances the progress bar, if there is one."""
+    count_step()
+    return safeguarded(point)
+
+
+def highest_maximum(
+    first: LocalMaximum, others: Iterable[PenalisedPoint | None] = ()
+) -> LocalMaximum:
     """Restart from around one maximum, and from any other starts given, and keep the highest.
 
     Where some linear predictor has a large variance, the penalty can make a second maximum.
@@ -158,40 +163,42 @@ def highest_peak(first: Peak, others: Iterable[PenalisedPoint | None] = ()) -> P
     best = first
     restarts = chain(_towards_unpenalised(first.point), _towards_remote_rows(first.point), others)
     for restart in restarts:
-        peak = local_peak(restart)
-        if peak and peak.point.loglik > best.point.loglik + best.point.noise:
-            best = peak
+        maximum = local_maximum(restart)
+        if maximum and maximum.point.loglik > best.point.loglik + best.point.noise:
+            best = maximum
     return best
 
 
-def _towards_unpenalised(peak: PenalisedPoint) -> Iterator[PenalisedPoint]:
+def _towards_unpenalised(maximum: PenalisedPoint) -> Iterator[PenalisedPoint]:
     """Points on the way that unpenalised scoring takes from a penalised maximum."""
-    point, last = peak, peak.beta
+    point, last = maximum, maximum.beta
     for steps in range(1, max(RESTARTS_AFTER) + 1):
-        score = point.plane.directions.T @ point.plain.score
+        score = point.plane.directions.T @ point.unpenalised.score
         moved = point.moved(point.expected_curvature.solve_regularised(score))
         if moved is None:
             return
         point = moved
         if steps in RESTARTS_AFTER:
             gap = point.beta - last
-            if gap @ peak.expected_curvature.matrix @ gap < NEARBY:
+            if gap @ maximum.expected_curvature.matrix @ gap < NEARBY:
                 return
             last = point.beta
             yield point
 
 
-def _towards_remote_rows(peak: PenalisedPoint) -> Iterator[PenalisedPoint | None]:
+def _towards_remote_rows(maximum: PenalisedPoint) -> Iterator[PenalisedPoint | None]:
     """The nearest points at which a remote row has a mean of one half.
 
     A row is remote if its linear predictor has a large variance. It has almost no weight at the
-    peak, and with a large weight it would add much to det I. A binomial weight is greatest near a
-    mean of one half. Distance is measured in standard errors, which makes the way there I⁻¹x.
+    maximum, and with a large weight it would add much to det I. A binomial weight is greatest near
+    a mean of one half, which is also what Firth's fit gives to a lone Poisson count of zero.
+    Distance is measured in standard errors, which makes the direction there I⁻¹x.
     """
-    model, directions = peak.plane.model, peak.plane.directions
-    half = model.formulas.predictor(np.float64(1 / 2))
-    remotest = np.argsort(-peak.q)[:REMOTE_ROWS]
-    for x, eta in zip(model.X.dense(remotest) @ directions, peak.plain.eta[remotest], strict=True):
-        way = peak.expected_curvature.solve_regularised(x)
-        if x @ way > 0:  # otherwise the plane holds this row still
-            yield peak.moved(way * (half - eta) / (x @ way))
+    model = maximum.plane.model
+    target = model.formulas.predictor(np.float64(1 / 2))
+    remotest = np.argsort(-maximum.q)[:REMOTE_ROWS]
+    rows = model.X.dense(remotest) @ maximum.plane.directions
+    for x, eta in zip(rows, maximum.unpenalised.eta[remotest], strict=True):
+        direction = maximum.expected_curvature.solve_regularised(x)
+        if x @ direction > 0:  # otherwise the plane holds this row still
+            yield maximum.moved(direction * (target - eta) / (x @ direction))

@@ -71,7 +71,7 @@ def _scatter(ax: Axes, x: Array, y: Array, xlabel: str, ylabel: str) -> Array:
         ax.set_axis_off()
         return rows
     if len(rows) > MOST_POINTS:
-        cells = _grid_line(x[rows]) * (GRID_CELLS + 1) + _grid_line(y[rows])
+        cells = _grid_index(x[rows]) * (GRID_CELLS + 1) + _grid_index(y[rows])
         rows = rows[np.unique(cells, return_index=True)[1]]
     ax.axhline(0, color=MUTED, lw=0.8)
     ax.plot(x[rows], y[rows], ".", color=INK, alpha=0.7)
@@ -79,7 +79,8 @@ def _scatter(ax: Axes, x: Array, y: Array, xlabel: str, ylabel: str) -> Array:
     return rows
 
 
-def _grid_line(values: Array) -> Array:
+def _grid_index(values: Array) -> Array:
+    """Each value's place on an even grid over their range, from 0 to GRID_CELLS."""
     return np.round(GRID_CELLS * (values - values.min()) / (np.ptp(values) or 1))
 
 

@@ -35,6 +35,9 @@ LARGEST_WORKING_POWER = 4
 STEPS = np.geomspace(0.1, 8, 12)
 POWER_TOLERANCE = 1e-8  # about the accuracy of the fitted means
 
+# The power and a typical mean are symbols in the formulas, so that one derivation serves every fit.
+_POWER, _TYPICAL = sp.Symbol("xi", real=True), sp.Symbol("m", positive=True)
+
 
 @dataclass(frozen=True, repr=False)
 class Power(Shown):
@@ -112,6 +115,8 @@ class Residuals:
         excess = self.relative**2 / relative_variance - self.df - power * self.relative
         # No Tweedie family has a power between 0 and 1. There `abs` keeps the variance positive.
         excess_variance = 2 + abs(power * (power - 1)) * relative_variance
+        # An error in the dispersion shifts each excess by a multiple of its df. With this centre,
+        # such a shift has no trend.
         centred = self.log_mean - np.average(self.log_mean, weights=self.df / excess_variance)
         spread = np.sqrt(excess_variance)
         return centred / spread, excess / spread
@@ -122,48 +127,72 @@ class Residuals:
         # Koenker's studentising: the variance of the excess is estimated, so the Tweedie formula
         # only sets the weights. Fitting shrinks a squared residual by df, and its variance by df².
         pooled_variance = (excess @ excess) / (self.df @ self.df)
-        return float(log_mean @ excess / np.sqrt(pooled_variance * (log_mean**2 @ self.df)))
+        # Fitting also correlates the squares of rows with like means. With H the hat matrix, a
+        # row's variance and covariances go as the squares in its row of 1 - H, which add up to df.
+        variance_of_trend = pooled_variance * (log_mean**2 @ self.df)
+        return float(log_mean @ excess / np.sqrt(variance_of_trend))
 
 
 def estimate_power(fit: Fit) -> tuple[float, Residuals]:
-    """The power that leaves no trend in the residuals of its own fit, and those residuals.
-
-    A first guess holds the means fixed. The final search refits them at each power that it tries,
-    or at the nearest *working power* at which the quasi-likelihood has a maximum.
-    """
-    # One wild response can ruin a least squares fit, so start from the quasi-Poisson fit if there
-    # is one. Its point leaves out any cell of zeros, which says nothing about the power.
-    start = fit.maximum.point
-    if fit.core.y.min() >= 0:
-        with suppress(NoMaximum):
-            start = _refit(fit.core, 1, beta=None).point
+    """The power that leaves no trend in the residuals of its own fit, and those residuals."""
+    start = _starting_point(fit)
     _check(start)
-    first = _residuals(start)
-    y = start.model.y
-    # At higher powers, a zero or negative response lets the quasi-likelihood rise without bound.
-    if y.min() > 0:
-        highest = LARGEST_WORKING_POWER
-    elif y.min() == 0:
-        highest = 2
-    else:
-        highest = 1
-
-    @cache
-    def refitted(working_power: float) -> Residuals:
-        with suppress(NoMaximum):
-            refit = _refit(start.model, working_power, start.beta)
-            if refit.verdict == "interior":
-                return _residuals(refit.point)
-        return first  # this power sends a mean to zero; other weights serve, if less efficiently
-
-    def residuals_at(power: float) -> Residuals:
-        return refitted(min(max(power, 0), highest))
-
-    guess = float(np.clip(first_root(first.trend, 1, first.steps), 0, LARGEST_WORKING_POWER))
-    estimate = first_root(lambda power: residuals_at(power).trend(power), guess, first.steps)
+    refits = _Refits(start)
+    steps = refits.initial.steps
+    # A guess from the starting means takes no refit. It can be wild, or even infinite.
+    guess = first_root(refits.initial.trend, 1, steps)
+    guess = float(np.clip(guess, 0, LARGEST_WORKING_POWER))
+    estimate = first_root(lambda power: refits.at(power).trend(power), guess, steps)
     if np.isinf(estimate):
         raise ValueError("No power fits: the means vary too little, or a few wild rows dominate.")
-    return estimate, residuals_at(estimate)
+    return estimate, refits.at(estimate)
+
+
+def _starting_point(fit: Fit) -> Point:
+    """The quasi-Poisson fit if there is one, since one wild response can ruin least squares.
+
+    The point leaves out any cell of zeros, which says nothing about the power.
+    """
+    if fit.core.y.min() >= 0:
+        with suppress(NoMaximum):
+            return _refit(fit.core, 1, beta=None).point
+    return fit.maximum.point
+
+
+class _Refits:
+    """The residuals when the means are fitted at a trial power, or as near to it as they can be.
+
+    The power at which they are fitted is the *working power*.
+    """
+
+    def __init__(self, start: Point) -> None:
+        self.start = start
+        self.initial = _residuals(start)
+        self.largest = _largest_working_power(start.model.y)
+        self.known: dict[float, Residuals] = {}
+
+    def at(self, power: float) -> Residuals:
+        working_power = min(max(power, 0), self.largest)
+        if working_power not in self.known:
+            self.known[working_power] = self._refitted(working_power)
+        return self.known[working_power]
+
+    def _refitted(self, working_power: float) -> Residuals:
+        with suppress(NoMaximum):
+            refit = _refit(self.start.model, working_power, self.start.beta)
+            if refit.verdict == "interior":
+                return _residuals(refit.point)
+        # This power sends a mean to zero. The starting means serve, if less efficiently.
+        return self.initial
+
+
+def _largest_working_power(y: Array) -> float:
+    """At higher powers, a negative or zero response lets the quasi-likelihood rise for ever."""
+    if y.min() < 0:
+        return 1
+    if y.min() == 0:
+        return 2
+    return LARGEST_WORKING_POWER
 
 
 def first_root(falling: Callable[[float], float], start: float, steps: Array) -> float:
@@ -203,13 +232,11 @@ def _refit(model: Model, power: float, beta: Array | None) -> Maximum:
     """Fit a model with this power of the mean as its variance, from `beta` if it is given."""
     if power in (1, 2):
         power = float(np.nextafter(power, 0))  # the formula is 0 / 0 there, and accurate beside it
-    typical = abs(model.y).mean() or 1.0
+    typical = abs(model.y).mean() or 1.0  # any will do if every response is zero
     values = (_POWER, sp.Float(power)), (_TYPICAL, sp.Float(typical))
     formulas = derived(replace(_power_family(), parameters=values), model.formulas.link)
-    return maximise(replace(model, formulas=formulas, branch=formulas.branches[0]), beta)
-
-
-_POWER, _TYPICAL = sp.Symbol("xi", real=True), sp.Symbol("m", positive=True)
+    positive_means = formulas.branches[0]  # the given family may allow negative ones too
+    return maximise(replace(model, formulas=formulas, branch=positive_means), beta)
 
 
 @cache

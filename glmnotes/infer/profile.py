@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import scipy
 
-from ..define.symbols import Array
+from ..define.symbols import Array, Interval
 from ..display import progress
 from ..read.inputs import floats
 
@@ -22,7 +22,7 @@ BRACKET_GROWTH, MOST_GROWTHS = 4, 16
 # A rise that changes by less than this share in one growth has reached its asymptote, as it does
 # when a group's mean has gone to zero under a log link. Further out, refits lose all their digits.
 LEVELLED_OFF = 1e-5
-# The error allowed in an end, as a share of the Wald interval's reach.
+# The error allowed in an end, as a share of the Wald interval's half-width.
 END_TOLERANCE = 1e-8
 # Stands for the root of an infinite rise, since the root finder needs finite values.
 HUGE_ROOT = 1e3
@@ -60,7 +60,8 @@ class Held(Protocol):
     unit
         A change in the value that moves the linear predictors by their usual size.
     can_level_off
-        Whether the rise can be bounded as the value moves away. A convex one cannot.
+        Whether a rise that has begun can stay bounded as the value moves on. If the
+        log-likelihood is concave it cannot, since the rise is then convex.
     """
 
     estimate: Refit
@@ -80,7 +81,7 @@ class Path:
     """One local maximum, followed from a known point as the held value moves."""
 
     def __init__(self, held: Held, origin: Refit) -> None:
-        self.held, self.origin = held, origin
+        self.held = held
         self.known = {origin.value: origin}  # a root finder comes back to some values
 
     def at(self, value: float) -> Refit:
@@ -96,19 +97,18 @@ class Path:
     def _predicted(self, value: float) -> Array | None:
         """Predict the free coefficients at this value, as a start for the climb; None if unable.
 
-        The prediction is linear, through two solved points: the earliest and the nearest. If those
-        are both the origin, it follows the tangent. No other point has a known tangent.
+        It lies on the secant through the first point solved and the nearest. If those are the same
+        point, it takes the slope of the tangent at the overall maximum.
         """
         solved = {at: refit.free for at, refit in self.known.items() if refit.free is not None}
         if not solved:
             return None
-        first, nearest = next(iter(solved)), min(solved, key=lambda at: abs(at - value))
-        if nearest != first:
-            slope = (solved[nearest] - solved[first]) / (nearest - first)
-        elif first == self.origin.value:
+        first = next(iter(solved))
+        nearest = min(solved, key=lambda at: abs(at - value))
+        if nearest == first:
             slope = self.held.tangent
         else:
-            return None
+            slope = (solved[nearest] - solved[first]) / (nearest - first)
         return solved[first] + slope * (value - first)
 
 
@@ -156,13 +156,24 @@ class Profile:
         if np.isnan(inside):
             return np.nan
         # The first guess is the end of the Wald interval, if there is one.
-        reach = side * (z * se if np.isfinite(se) else max(self.held.unit, abs(inside)))
+        step = side * (z * se if np.isfinite(se) else max(self.held.unit, abs(inside)))
         for _ in range(MOST_LOCAL_MAXIMA):
-            end = _crossing(self._rise_on_paths, inside, reach, z, self.held.can_level_off)
+            end = self._end_on_paths(inside, step, z)
             if not (np.isfinite(end) and self._add_better_path(end)):
                 return end
-            inside = end  # the better maximum accepts this value, so the end lies further out
+            if self._rise_on_paths(end) < z**2:  # the better maximum accepts this value
+                inside = end
         return np.nan
+
+    def _end_on_paths(self, inside: float, step: float, z: float) -> float:
+        """The end by the known paths, going from an accepted value in the direction of `step`."""
+
+        def rise(t: float) -> float:
+            return self._rise_on_paths(inside + t * step)
+
+        bracket = _bracket(rise, z, self.held.can_level_off)
+        t = np.inf if bracket is None else _root(rise, z, bracket)
+        return float(inside + t * step)
 
     def _accepted_value(self, z: float) -> float:
         """Go towards an infinite estimate until a value is inside the interval."""
@@ -187,55 +198,42 @@ class Profile:
         return True
 
 
-def _crossing(
-    rise: Callable[[float], float], inside: float, reach: float, z: float, can_level_off: bool
-) -> float:
-    """Where the rise reaches z squared, going from an accepted value in the direction of `reach`.
+# In the rest, `rise` is a function of t, the number of steps taken from an accepted value.
 
-    `reach` is a guess at the way there. The end is infinite if the rise never gets so high, and
-    NaN if a refit failed before it did.
+
+def _excess(t: float, rise: Callable[[float], float], z: float) -> float:
+    """The square root of the rise, less z. It is negative inside the interval.
+
+    A failed refit counts as a huge rise, so that the root finder turns back from it.
     """
-    from scipy.optimize.elementwise import bracket_root
+    return float(np.fmin(np.sqrt(rise(t)), HUGE_ROOT) - z)
 
-    def excess(share: float) -> float:
-        """The root of the rise, less z, at this multiple of `reach`.
 
-        A failed refit counts as a huge rise, so that the search turns back from it.
-        """
-        return float(np.fmin(np.sqrt(rise(inside + share * reach)), HUGE_ROOT) - z)
+def _bracket(rise: Callable[[float], float], z: float, can_level_off: bool) -> Interval | None:
+    """A t inside the interval and one outside it, or None if the interval has no end."""
+    near, far = 0.0, 1.0
+    for _ in range(MOST_GROWTHS + 1):
+        if _excess(far, rise, z) >= 0:
+            return near, far
+        has_begun = rise(far) > SAME_RISE  # near an infinite estimate it is level, but yet to rise
+        is_level = abs(rise(far) - rise(near)) < LEVELLED_OFF * rise(far)
+        if can_level_off and has_begun and is_level:
+            return None
+        near, far = far, far * BRACKET_GROWTH
+    return None
 
-    def excess_until_level(share: float) -> float:
-        """The same, but NaN, which ends the bracketing, once the profile has levelled off."""
-        if can_level_off and share > 1 and excess(share) < 0:
-            before, now = (rise(inside + s * reach) for s in (share / BRACKET_GROWTH, share))
-            if now > SAME_RISE and abs(now - before) < LEVELLED_OFF * now:
-                return np.nan
-        return excess(share)
 
-    found = bracket_root(
-        np.vectorize(excess_until_level, otypes=[float]),
-        xl0=0.0,
-        xr0=1.0,
-        xmin=0.0,
-        factor=BRACKET_GROWTH,
-        maxiter=MOST_GROWTHS,
+def _root(rise: Callable[[float], float], z: float, bracket: Interval) -> float:
+    """The t at which the rise reaches z squared; NaN if refits fail before it does."""
+    # brentq leaves its function in a reference cycle. So `rise`, which holds a copy of the design,
+    # goes in as an argument, and is freed at once.
+    t = scipy.optimize.brentq(
+        _excess, *bracket, args=(rise, z), xtol=END_TOLERANCE, rtol=END_TOLERANCE
     )
-    if not found.success:  # the rise levelled off, or was still low after the last growth
-        return float(np.copysign(np.inf, reach))
-    low, high = found.bracket
-    # brentq leaves its function in a reference cycle. As an argument, the profile and its copy of
-    # the design are freed at once.
-    share = scipy.optimize.brentq(
-        _call, low, high, args=(excess,), xtol=END_TOLERANCE, rtol=END_TOLERANCE
-    )
-    if abs(excess(share)) > JUMP:
+    if abs(_excess(t, rise, z)) > JUMP:
         # A jump to an infinite rise, where the valid means stop, is a true end. A jump to a failed
         # refit is not. Step well past the root finder's error to see which this is.
-        just_beyond = share + 10 * END_TOLERANCE * (1 + share)
-        if np.isnan(rise(inside + just_beyond * reach)):
+        just_beyond = t + 10 * END_TOLERANCE * (1 + t)
+        if np.isnan(rise(just_beyond)):
             return np.nan
-    return float(inside + share * reach)
-
-
-def _call(share: float, function: Callable[[float], float]) -> float:
-    return function(share)
+    return float(t)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from ..define.symbols import Array, choose
 from ..read.inputs import Rows, floats, is_pandas
 from .kernels import Groups, grouped, local_constant, local_line, smoothed
 
+FunctionOfX: TypeAlias = Callable[[Array], Any]
+
 METHODS = "ratios", "moments", "residuals", "differences"
 LEAST_ROWS = 10
-# Where x is sparse, the kernel widens until this many rows lie within two bandwidths. A line needs
-# a few to leave any residual. Fifteen squares fix a variance to about a third.
+REACH = 2  # in bandwidths: the rows this near carry nearly all of a normal kernel's weight
+# Where x is sparse, the kernel widens until this many rows are in reach. A line needs a few to
+# leave any residual. Fifteen squares fix a variance to about a third.
 ROWS_FOR_MEAN, ROWS_FOR_VARIANCE = 4, 15
 REPLICATED = 10  # so many rows at one x give a variance of their own, with no need to widen
 # The next four are tested by the simulations in benchmarks/smoothers.py.
@@ -86,32 +89,30 @@ def smooth_variance(
 
     if bandwidth is None:
         mean_bandwidth = _best_mean_bandwidth(groups, y)
-        close_fit = fit_mean(groups, y, UNDERSMOOTHING * mean_bandwidth)
-        if method == "moments":
+        fit_for_squares = fit_mean(groups, y, UNDERSMOOTHING * mean_bandwidth)
+        if method == "moments":  # its two moments must be smoothed alike
             bandwidth = mean_bandwidth
         else:
-            bandwidth = _best_variance_bandwidth(groups, y, close_fit, linear)
+            bandwidth = _best_variance_bandwidth(groups, y, fit_for_squares, linear)
     else:
         mean_bandwidth = bandwidth = float(bandwidth)
-        close_fit = fit_mean(groups, y, bandwidth)
+        fit_for_squares = fit_mean(groups, y, bandwidth)
 
-    mean: Callable[[Array], Any]
-    variance: Callable[[Array], Any]
     if method == "ratios":
         means = fit_mean(groups, y, mean_bandwidth).fitted
-        variances = variance_by_ratios(groups, close_fit, bandwidth, linear)
-        mean = partial(np.interp, xp=groups.centre, fp=means)
-        variance = partial(np.interp, xp=groups.centre, fp=variances)
+        variances = variance_by_ratios(groups, fit_for_squares, bandwidth, linear)
+        mean, variance = _interpolated(groups, means), _interpolated(groups, variances)
     elif method == "moments":
-        mean = partial(smoothed, groups, y, bandwidth, linear)
-        variance = partial(_difference_of_moments, groups, y, bandwidth, linear)
+        mean = _smoothed(groups, y, bandwidth, linear)
+        mean_square = _smoothed(groups, y**2, bandwidth, linear)
+        variance = partial(_difference_of_moments, mean, mean_square)
+    elif method == "residuals":
+        mean = _smoothed(groups, y, mean_bandwidth, linear=True)
+        unwidened = fit_mean(groups, y, mean_bandwidth, least_rows=1)  # as in the textbook method
+        variance = _smoothed(groups, unwidened.squares, bandwidth, linear)
     else:
-        if method == "residuals":
-            squares = fit_mean(groups, y, mean_bandwidth, least_rows=1).squares
-        else:
-            squares = _half_squared_differences(x, y)
-        mean = partial(smoothed, groups, y, mean_bandwidth, True)
-        variance = partial(smoothed, groups, squares, bandwidth, linear)
+        mean = _smoothed(groups, y, mean_bandwidth, linear=True)
+        variance = _smoothed(groups, _half_squared_differences(x, y), bandwidth, linear)
     return Curve(
         mean=partial(_curve_at, mean, level),
         variance=partial(_curve_at, variance, 0),
@@ -120,8 +121,26 @@ def smooth_variance(
     )
 
 
-def _curve_at(curve: Callable[[Array], Any], level: float, at: Any) -> Any:
+# Functions of x are built with `partial`, since a lambda could not be pickled.
+
+
+def _interpolated(groups: Groups, heights: Array) -> FunctionOfX:
+    return partial(np.interp, xp=groups.centre, fp=heights)
+
+
+def _smoothed(groups: Groups, values: Array, bandwidth: float, linear: bool) -> FunctionOfX:
+    return partial(smoothed, groups=groups, values=values, bandwidth=bandwidth, linear=linear)
+
+
+def _difference_of_moments(mean: FunctionOfX, mean_square: FunctionOfX, at: Array) -> Any:
+    return mean_square(at) - mean(at) ** 2
+
+
+def _curve_at(curve: FunctionOfX, level: float, at: Any) -> Any:
     return level + curve(floats(at, "x"))
+
+
+# The rows
 
 
 def _sorted_rows(x: Any, y: Any) -> tuple[Array, Array]:
@@ -148,8 +167,11 @@ def fit_mean(
     L = local_line(groups, groups.centre, _widened(groups, bandwidth, least_rows))
     fitted = L @ groups.averages(y)
     squares = (y - np.interp(groups.x, groups.centre, fitted)) ** 2 + LEAST_SQUARE * y.var()
-    # One row's residual has variance (1 - 2 L_ii + sum_j L_ij**2) v. This adds up a group's rows.
-    df = groups.count - 2 * L.diagonal() + groups.count * (L**2 @ (1 / groups.count))
+    # A row's residual has variance (1 - 2 S_ii + sum_j S_ij**2) v, where S_ij is the weight of
+    # row j in its fitted value. The rows of a group share equally in that group's entry of L.
+    own_weight = L.diagonal() / groups.count
+    squared_weights = L**2 @ (1 / groups.count)
+    df = groups.count * (1 - 2 * own_weight + squared_weights)
     return MeanFit(fitted, squares, np.maximum(df, LEAST_DF), float(L.trace()))
 
 
@@ -172,25 +194,18 @@ def variance_by_ratios(groups: Groups, fit: MeanFit, bandwidth: float, linear: b
 
 def _variance_widths(groups: Groups, bandwidth: float) -> Array:
     """The bandwidth, widened at edges and in sparse places to reach the usual number of rows."""
-    usual = int(np.median(groups.rows_within(2 * bandwidth)))
+    usual = int(np.median(groups.rows_within(REACH * bandwidth)))
     return _widened(groups, bandwidth, max(usual, ROWS_FOR_VARIANCE))
 
 
 def _widened(groups: Groups, bandwidth: float, least_rows: int) -> Array:
-    """The bandwidth at each group."""
-    widths = np.maximum(bandwidth, groups.distance_to_nearest(least_rows) / 2)
+    """The bandwidth at each group, raised where it must be to bring so many rows in reach."""
+    widths = np.maximum(bandwidth, groups.distance_to_nearest(least_rows) / REACH)
     return np.where(_is_replicated(groups), bandwidth, widths)
 
 
 def _is_replicated(groups: Groups) -> Array:
     return np.asarray(groups.rows_within(0) >= REPLICATED)
-
-
-def _difference_of_moments(
-    groups: Groups, y: Array, bandwidth: float, linear: bool, at: Array
-) -> Array:
-    first, second = (smoothed(groups, values, bandwidth, linear, at) for values in (y, y**2))
-    return second - first**2
 
 
 def _half_squared_differences(x: Array, y: Array) -> Array:

@@ -26,7 +26,7 @@ class Span:
 
     def __init__(self, design: Design) -> None:
         null = null_space_from_gram(design)
-        if null is None:
+        if null is None:  # XᵀX is too ill conditioned to show which columns are aliased
             self.basis, null = independent_basis(design)
             self.aliased = aliased_columns(null)
             self.X: Design = in_basis(design, self.basis)
