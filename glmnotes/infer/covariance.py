@@ -5,6 +5,7 @@ of the score from the rows' own scores (Huber, 1967, Fifth Berkeley Symposium 1,
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ EXACTLY_FITTED = 1 - 1e-10
 UNCORRELATED = 1e-6
 # A clustered variance below this share of the unclustered one is zero but for the fit's tolerance.
 CANCELLED = 1e-8
+# A sparse product copies its dense factor, so X goes in about this many columns at a time.
+COLUMNS_AT_ONCE = 8
 
 
 class Kind(NamedTuple):
@@ -63,8 +66,19 @@ class Covariance:
 
     def errors(self, combinations: Design) -> Array:
         """The standard error of each entry of combinations @ β."""
-        variances = abs(self._variances(combinations, self.matrix))  # zero can round to either side
-        return np.where(self._is_unknown(combinations), np.nan, np.sqrt(variances))
+        variances = self._variances(combinations, self.matrix)
+        return self._errors_from(variances, combinations)
+
+    def errors_of_coefficients(self) -> Array:
+        """The same for β itself, which usually takes no product of matrices."""
+        each_coefficient = Dense(np.eye(len(self.basis)))
+        if self._only_drops_columns:
+            return self._errors_from(self.basis @ self.matrix.diagonal(), each_coefficient)
+        return self.errors(each_coefficient)
+
+    def _errors_from(self, variances: Array, combinations: Design) -> Array:
+        errors = np.sqrt(abs(variances))  # a variance of zero can round to either side
+        return np.where(self._is_unknown(combinations), np.nan, errors)
 
     def _is_unknown(self, combinations: Design) -> Array:
         """Which combinations have a variance that this kind of covariance cannot estimate?"""
@@ -72,10 +86,9 @@ class Covariance:
 
     def _variances(self, combinations: Design, matrix: Array) -> Array:
         """The variance of each entry of combinations @ β, if `matrix` is the covariance of γ."""
-        kept = self.basis.any(axis=1)
-        if np.array_equal(self.basis[kept], np.eye(len(matrix))):
-            # γ is just β without its aliased entries, so the design can be used as it is stored.
-            of_beta = np.zeros((len(kept), len(kept)))
+        if self._only_drops_columns:  # then the design can be used as it is stored
+            kept = self.basis.any(axis=1)
+            of_beta = np.zeros((len(self.basis), len(self.basis)))
             of_beta[np.ix_(kept, kept)] = matrix
             return combinations.quadratic_forms(of_beta)
         # X is ill conditioned, and a quadratic form in the covariance of β would cancel badly.
@@ -83,6 +96,12 @@ class Covariance:
             lambda block, _: Dense(block @ self.basis).quadratic_forms(matrix)
         )
         return np.concatenate(blocks)
+
+    @cached_property
+    def _only_drops_columns(self) -> bool:
+        """Is γ just β without any aliased entries? It is, unless X is ill conditioned."""
+        kept = self.basis.any(axis=1)
+        return np.array_equal(self.basis[kept], np.eye(len(self.matrix)))
 
 
 @dataclass(frozen=True)
@@ -200,8 +219,10 @@ def _clustered_meat(maximum: Maximum, clusters: Array) -> Array:
     if isinstance(X, Factored):
         meat = X.gram_of_sums(scores, clusters)
     else:
-        by_cluster = scipy.sparse.csr_array((scores, (clusters, np.arange(len(scores)))))
-        sums = by_cluster @ X.dense()
+        # A row for each cluster, which holds the scores of its members.
+        by_cluster = scipy.sparse.csc_array((scores, (clusters, np.arange(len(scores)))))
+        parts = np.array_split(X.dense(), 1 + X.shape[1] // COLUMNS_AT_ONCE, axis=1)
+        sums = np.hstack([by_cluster @ part for part in parts])
         meat = sums.T @ sums
     # The clusters' scores add up to zero, which costs one degree of freedom.
     return meat * count / (count - 1)

@@ -233,8 +233,8 @@ class Fit(Shown):
     def standard_errors(self, kind: str | None = None, cluster: Any = None) -> Any:
         """The square roots of the diagonal of `covariance`."""
         with one_blas_thread(self.core.X.shape):
-            errors = self._errors(Dense(self._each_coefficient), self._coef, kind, cluster)
-        return self.model.by_column(errors)
+            errors = self._covariance(kind, cluster).errors_of_coefficients()
+        return self.model.by_column(np.where(np.isfinite(self._coef), errors, np.nan))
 
     @property
     def se(self) -> Any:

@@ -1,6 +1,7 @@
 """Local constants and local lines under a normal kernel, for rows grouped by their x."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,7 +32,8 @@ class Groups:
 
     def totals(self, values: Array) -> Array:
         """The sum of some values over each group."""
-        return np.bincount(self.group, values)
+        first_rows = np.cumsum(self.count) - self.count
+        return np.add.reduceat(values, first_rows)
 
     def averages(self, values: Array) -> Array:
         """The average of some values over each group."""
@@ -43,6 +45,11 @@ class Groups:
         first = np.searchsorted(self.x, self.centre - reach, side="left")
         last = np.searchsorted(self.x, self.centre + reach, side="right")
         return np.asarray(last - first)
+
+    @cached_property
+    def rows_at_centre(self) -> Array:
+        """How many rows lie exactly at each centre."""
+        return self.rows_within(0)
 
     def distance_to_nearest(self, k: int) -> Array:
         """How far each centre is from the kth nearest row, counting its own."""
@@ -76,21 +83,29 @@ def _pooled_starts(distinct: Array, span: float) -> Array:
 
 
 def _in_bandwidths(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
+    """The signed distance from each point, a row, to each group, a column."""
     return np.asarray((groups.centre - at[:, None]) / np.reshape(bandwidth, (-1, 1)))
+
+
+def _kernel_weights(groups: Groups, distance: Array) -> Array:
+    """The normal kernel times the size of each group, scaled so that each row adds up to 1."""
+    log_kernel = distance**2 / -2
+    log_kernel -= log_kernel.max(axis=1, keepdims=True)  # so that no row underflows to all zeros
+    weights: Array = np.exp(np.maximum(log_kernel, LEAST_LOG_WEIGHT))
+    weights *= groups.count
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def local_constant(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
     """The weights of a kernel average: a row for each point, to multiply the groups' averages."""
-    log_kernel = -(_in_bandwidths(groups, at, bandwidth) ** 2) / 2
-    log_kernel -= log_kernel.max(axis=1, keepdims=True)  # so that no row underflows to all zeros
-    weights = groups.count * np.exp(np.maximum(log_kernel, LEAST_LOG_WEIGHT))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+    return _kernel_weights(groups, _in_bandwidths(groups, at, bandwidth))
 
 
 def local_line(groups: Groups, at: Array, bandwidth: Array | float) -> Array:
     """The same for the height of a straight line, fitted by least squares under the kernel."""
-    weights = local_constant(groups, at, bandwidth)
     distance = _in_bandwidths(groups, at, bandwidth)
+    weights = _kernel_weights(groups, distance)
     mean_distance = np.vecdot(weights, distance)[:, None]
     centred = distance - mean_distance
     spread = np.vecdot(weights, centred**2)[:, None] + LEAST_SPREAD

@@ -99,8 +99,9 @@ class PenalisedPoint:
         X = self.unpenalised.model.X.dense(rows)
         first, second = (derivative[rows] for derivative in self._weight_derivatives)
         Q = X @ self.covariance @ X.T
-        middle = np.diag(Q.diagonal() * second) - np.outer(first, first) * Q**2
-        return self.plane.curvature(self.unpenalised.observed - X.T @ middle @ X / 2)
+        scaled = X * first[:, None]  # W' X
+        hessian = (X.T * (Q.diagonal() * second) @ X - scaled.T @ Q**2 @ scaled) / 2
+        return self.plane.curvature(self.unpenalised.observed - hessian)
 
     @cached_property
     def expected_curvature(self) -> Curvature:

@@ -73,7 +73,8 @@ def variance_power(fit: Fit) -> Power:
     """
     if not isinstance(fit, Fit):
         raise ValueError("variance_power takes a fit from GLM.fit, such as model.fit().")
-    estimate, residuals = estimate_power(fit)
+    with fit.core.X.in_use():
+        estimate, residuals = estimate_power(fit)
     z = scipy.special.ndtri(0.975)
     lower = first_root(lambda power: residuals.trend(power) - z, estimate, residuals.steps)
     upper = first_root(lambda power: residuals.trend(power) + z, estimate, residuals.steps)
@@ -178,6 +179,8 @@ class _Refits:
         return self.known[working_power]
 
     def _refitted(self, working_power: float) -> Residuals:
+        # Every climb has the same start. There can be several maxima, and the one that is reached
+        # must not depend on the order in which powers are tried.
         with suppress(NoMaximum):
             refit = _refit(self.start.model, working_power, self.start.beta)
             if refit.verdict == "interior":
@@ -197,6 +200,7 @@ def _largest_working_power(y: Array) -> float:
 
 def first_root(falling: Callable[[float], float], start: float, steps: Array) -> float:
     """The zero of a falling function that steps from a start meet first, or else infinity."""
+    falling = cache(falling)  # brentq asks again for the ends of its bracket
     way = 1 if falling(start) > 0 else -1
     near = start
     for far in start + way * steps:

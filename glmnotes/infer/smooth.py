@@ -62,6 +62,14 @@ class MeanFit:
     parameters: float  # their effective number: the trace of the smoother
 
 
+@dataclass(frozen=True)
+class VarianceFit:
+    """A smooth curve through the squared residuals."""
+
+    fitted: Array  # at each group
+    parameters: float  # their effective number: the trace of the kernel average
+
+
 def smooth_variance(
     x: Any, y: Any, bandwidth: float | None = None, method: str = "ratios", linear: bool = True
 ) -> Curve:
@@ -100,7 +108,7 @@ def smooth_variance(
 
     if method == "ratios":
         means = fit_mean(groups, y, mean_bandwidth).fitted
-        variances = variance_by_ratios(groups, fit_for_squares, bandwidth, linear)
+        variances = variance_by_ratios(groups, fit_for_squares, bandwidth, linear).fitted
         mean, variance = _interpolated(groups, means), _interpolated(groups, variances)
     elif method == "moments":
         mean = _smoothed(groups, y, bandwidth, linear)
@@ -175,7 +183,7 @@ def fit_mean(
     return MeanFit(fitted, squares, np.maximum(df, LEAST_DF), float(L.trace()))
 
 
-def variance_by_ratios(groups: Groups, fit: MeanFit, bandwidth: float, linear: bool) -> Array:
+def variance_by_ratios(groups: Groups, fit: MeanFit, bandwidth: float, linear: bool) -> VarianceFit:
     """The variance at each group: a pilot curve, times the local average of square over pilot.
 
     A plain average is biased where the variance has a trend. The ratios have little trend left.
@@ -189,7 +197,7 @@ def variance_by_ratios(groups: Groups, fit: MeanFit, bandwidth: float, linear: b
         for _ in range(CORRECTIONS):
             pilot = np.exp(L @ np.log(variances))
             variances = pilot * (K @ (squares / pilot)) / (K @ df)
-    return variances
+    return VarianceFit(variances, float(K.trace()))
 
 
 def _variance_widths(groups: Groups, bandwidth: float) -> Array:
@@ -205,7 +213,7 @@ def _widened(groups: Groups, bandwidth: float, least_rows: int) -> Array:
 
 
 def _is_replicated(groups: Groups) -> Array:
-    return np.asarray(groups.rows_within(0) >= REPLICATED)
+    return np.asarray(groups.rows_at_centre >= REPLICATED)
 
 
 def _half_squared_differences(x: Array, y: Array) -> Array:
@@ -265,7 +273,7 @@ def _best_variance_bandwidth(groups: Groups, y: Array, fit: MeanFit, linear: boo
     """By the normal deviance of the residuals, with a penalty that grows with their kurtosis."""
     rough = _replicate_variances(groups, y)
     if rough is None:
-        rough = variance_by_ratios(groups, fit, ROUGH_BANDWIDTH * groups.span, linear)
+        rough = variance_by_ratios(groups, fit, ROUGH_BANDWIDTH * groups.span, linear).fitted
     ratios = fit.squares / rough[groups.group]
     # Akaike's penalty is 2 for each parameter because a squared standard normal has variance 2.
     # For heavier tails, the variance of the squared standardised residuals takes its place.
@@ -273,10 +281,8 @@ def _best_variance_bandwidth(groups: Groups, y: Array, fit: MeanFit, linear: boo
     totals = groups.totals(fit.squares)
 
     def criterion(bandwidth: float) -> float:
-        variances = variance_by_ratios(groups, fit, bandwidth, linear)
-        deviance = totals @ (1 / variances) + fit.df @ np.log(variances)
-        widths = _variance_widths(groups, bandwidth)
-        parameters = local_constant(groups, groups.centre, widths).trace()
-        return float(deviance + EXTRA_PENALTY * noise * parameters)
+        variance = variance_by_ratios(groups, fit, bandwidth, linear)
+        deviance = totals @ (1 / variance.fitted) + fit.df @ np.log(variance.fitted)
+        return float(deviance + EXTRA_PENALTY * noise * variance.parameters)
 
     return float(min(_candidates(groups), key=criterion))
