@@ -144,3 +144,10 @@ def test_the_finite_end_for_a_separated_coefficient_is_found_at_any_scale(x, j):
     fit = gn.GLM(np.c_[np.ones(6), x], [0, 0, 0, 1, 1, 1], "binomial").fit()
     (end,) = fit.confint()[j][np.isfinite(fit.confint()[j])]
     assert fit.profile(j, end) == pytest.approx(3.841459, abs=1e-3)
+
+
+def test_a_long_plateau_in_a_concave_profile_is_not_taken_for_its_asymptote():
+    X = np.c_[np.ones(6), np.random.default_rng(11).normal(size=(6, 2))]
+    X[:2, 1:] *= 1e6
+    fit = gn.GLM(X, X[:, 1] + X[:, 2] > 0, "binomial").fit()
+    assert fit.profile(2, fit.confint()[2, 0]) == pytest.approx(3.841459, abs=1e-3)

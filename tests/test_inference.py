@@ -251,6 +251,16 @@ def test_a_profile_that_levels_off_has_no_end():
     assert want[3, 0] == -np.inf and fit.confint() == pytest.approx(want)
 
 
+def test_a_profile_that_levels_off_beside_a_ray_has_no_end():
+    """Far out the refits lose their way, and that must not pass for an end."""
+    rng = np.random.default_rng([3, 9])
+    group = np.arange(12) % 3
+    X = np.c_[np.ones(12), group == 1, group == 2, rng.normal(size=12)]
+    fit = gn.GLM(X, rng.normal(0.6, 1, 12), "gaussian", "log").fit()
+    assert (fit.profile(3, [-10, -100]) < stats.chi2.ppf(0.95, 1)).all()
+    assert fit.confint()[3, 0] == -np.inf
+
+
 def test_anova_does_not_hide_a_larger_fit_that_is_worse():
     small, large = trees("Volume ~ Girth"), trees("Volume ~ Girth + Height")
     missed = trees("Volume ~ Height")  # it stands for a search that missed the highest maximum

@@ -149,15 +149,13 @@ class _HeldPenalised:
         return self._refit(value, local_maximum(point))
 
     def search(self, value: float) -> Refit:
-        """Climb from the plane's origin, and then restart from around there and from the guess."""
         plane = self._plane_at(value)
-        guess = self._guess(plane)
         maximum = local_maximum(plane.point(self.at_origin))
         if maximum is None:  # far out, the origin can be invalid
-            maximum = local_maximum(guess)
-        if maximum is None:
-            return self._refit(value, None)
-        return self._refit(value, highest_maximum(maximum, others=[guess]))
+            maximum = local_maximum(self._guess(plane))
+        if maximum is not None:
+            maximum = highest_maximum(maximum)
+        return self._refit(value, maximum)
 
     def _plane_at(self, value: float) -> Plane:
         origin = self.best.beta + self.regression * (value - self.estimate.value)

@@ -14,7 +14,6 @@ from ..model.model import Model
 from ..search.maximise import maximise
 from ..search.maximum import Maximum, NoMaximum
 from ..search.rank import aliased_columns
-from ..search.starts import Guess
 from .covariance import inverse_information
 from .likelihood import relative_deviance
 from .profile import SAME_RISE, Refit
@@ -70,29 +69,23 @@ class HeldLikelihood:
         self.se = float(np.sqrt(dispersion * variance)) if dispersion else 0.0
 
     def climb(self, value: float, start: Array | None) -> Refit:
-        model = self._model_at(value)
-        if start is None:
-            start = Guess(model).beta
-        return self._refit(value, model, start)
+        return self._refit(value, start)
 
     def search(self, value: float) -> Refit | None:
         if self.model.formulas.concave:
             return None
-        return self._refit(value, self._model_at(value), start=None)
+        return self._refit(value, start=None)
 
-    def _model_at(self, value: float) -> Model:
-        return replace(self.model, offset=self.model.offset + value * self.column)
-
-    def _refit(self, value: float, model: Model, start: Array | None) -> Refit:
+    def _refit(self, value: float, start: Array | None) -> Refit:
         """One climb from a valid start; with an invalid one or none, the fitter's whole search."""
+        model = replace(self.model, offset=self.model.offset + value * self.column)
         try:
             maximum = maximise(model, start)
         except NoMaximum as error:
             return Refit(value, error.deviance, None)  # infinite or NaN, and so is the rise
         excess = max(self.deviance_of(model, maximum) - self.least_deviance, 0)
         rise = float(np.divide(excess, self.dispersion))  # a perfect fit has a dispersion of zero
-        # Where the climb stopped is a good start for the next, even if the maximum is infinite.
-        return Refit(value, rise, free=maximum.trace.beta)
+        return Refit(value, rise, free=maximum.beta)
 
 
 def _split_design(X: Design, combination: Array, aliased: Array) -> tuple[Array, Span]:

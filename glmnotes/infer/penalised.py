@@ -7,7 +7,7 @@ diagonal q. Differentiating the log-determinant gives the penalty's
     Hessian    ½ Xᵀ [diag(q W'') - W' (Q ∘ Q) W'] X,   where ∘ multiplies entry by entry.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -31,8 +31,6 @@ DIFFERENCE_STEP = 1e-3
 # Q has n² entries, so the Hessian uses only this many rows, those of highest leverage. That is
 # exact for small data, where it matters. Elsewhere it can cost steps, but cannot move the maximum.
 HESSIAN_ROWS = 200
-# Under separation a step gains about one unit of η, and η must grow to about the number of rows.
-MOST_STEPS = 200
 # If every linear predictor has a variance below this, the weights change little within the
 # likelihood's reach. The penalty is then nearly linear, and cannot make a second maximum.
 SMALL_ETA_VARIANCE = 0.25
@@ -79,9 +77,7 @@ class PenalisedPoint:
         self.covariance = unpenalised.expected_curvature.inverse()
         penalty = np.linalg.slogdet(unpenalised.expected).logabsdet / 2
         self.loglik = float(unpenalised.loglik + penalty)
-        # The error of a log-determinant grows with the variance inflation factors.
-        inflation = unpenalised.expected.diagonal() @ self.covariance.diagonal()
-        self.noise = unpenalised.noise + LOGLIK_ROUNDING * (abs(penalty) + inflation)
+        self.noise = unpenalised.noise + LOGLIK_ROUNDING * abs(penalty)
         self.scale = unpenalised.scale
 
     @cached_property
@@ -142,7 +138,7 @@ def local_maximum(start: PenalisedPoint | None) -> LocalMaximum | None:
     if start is None:
         return None
     # The loop is declared for a `Point`, but asks for nothing that a `PenalisedPoint` lacks.
-    end, trace = climb(cast(Point, start), _counted_direction, armijo, MOST_STEPS)
+    end, trace = climb(cast(Point, start), _counted_direction, armijo)
     return LocalMaximum(cast(PenalisedPoint, end), trace) if trace.converged else None
 
 
@@ -152,17 +148,15 @@ def _counted_direction(point: Point) -> Array:
     return safeguarded(point)
 
 
-def highest_maximum(
-    first: LocalMaximum, others: Iterable[PenalisedPoint | None] = ()
-) -> LocalMaximum:
-    """Restart from around one maximum, and from any other starts given, and keep the highest.
+def highest_maximum(first: LocalMaximum) -> LocalMaximum:
+    """Restart from around one maximum, and keep the highest.
 
     Where some linear predictor has a large variance, the penalty can make a second maximum.
     """
     if first.point.q.max() < SMALL_ETA_VARIANCE:
         return first
     best = first
-    restarts = chain(_towards_unpenalised(first.point), _towards_remote_rows(first.point), others)
+    restarts = chain(_towards_unpenalised(first.point), _towards_remote_rows(first.point))
     for restart in restarts:
         maximum = local_maximum(restart)
         if maximum and maximum.point.loglik > best.point.loglik + best.point.noise:

@@ -71,7 +71,7 @@ class Held(Protocol):
     can_level_off: bool
 
     def climb(self, value: float, start: Array | None) -> Refit:
-        """Make one climb, from these free coefficients or else from a guess."""
+        """Make one climb from these free coefficients. Given none, start afresh."""
 
     def search(self, value: float) -> Refit | None:
         """Make many climbs and give the best, or None if there can be only one maximum."""
@@ -155,7 +155,8 @@ class Profile:
         inside = estimate if np.isfinite(estimate) else self._accepted_value(z)
         if np.isnan(inside):
             return np.nan
-        # The first guess is the end of the Wald interval, if there is one.
+        # The first guess is the end of the Wald interval. With none, the size of an accepted value
+        # gives a scale, since one outlying row can make the unit tiny.
         step = side * (z * se if np.isfinite(se) else max(self.held.unit, abs(inside)))
         for _ in range(MOST_LOCAL_MAXIMA):
             end = self._end_on_paths(inside, step, z)

@@ -105,19 +105,15 @@ def estimated_family(model: Model) -> Family:
 
 def _alternate(model: Model, theta: float) -> tuple[float, float]:
     """Maximise over the coefficients and the shape in turn. Give the shape and log-likelihood."""
-    start = None
     rounds = iter(range(MOST_ROUNDS))  # with no length, so that the bar forecasts no time
     for _ in progress(rounds, "Estimating the shape"):
         model = _with_shape(model, theta)
-        maximum = maximise(model, start)
+        maximum = maximise(model)
         better = best_shape(model, means(model, maximum.eta), theta)
         both_poisson = better == theta == np.inf
         if both_poisson or abs(np.log(better / theta)) < LOG_SHAPE_TOLERANCE:
             return theta, _loglik(model, maximum)
         theta = better
-        # A climb from the last maximum will do only if no other kind of maximum can take over.
-        is_plain = maximum.verdict == "interior" and not maximum.null.size
-        start = maximum.beta if model.formulas.concave and is_plain else None
     raise NoMaximum(f"The shape had not settled after {MOST_ROUNDS} rounds. Give a value of theta.")
 
 
