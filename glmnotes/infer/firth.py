@@ -151,8 +151,6 @@ class _HeldPenalised:
     def search(self, value: float) -> Refit:
         plane = self._plane_at(value)
         maximum = local_maximum(plane.point(self.at_origin))
-        if maximum is None:  # far out, the origin can be invalid
-            maximum = local_maximum(self._guess(plane))
         if maximum is not None:
             maximum = highest_maximum(maximum)
         return self._refit(value, maximum)

@@ -232,9 +232,9 @@ def _root(rise: Callable[[float], float], z: float, bracket: Interval) -> float:
         _excess, *bracket, args=(rise, z), xtol=END_TOLERANCE, rtol=END_TOLERANCE
     )
     if abs(_excess(t, rise, z)) > JUMP:
-        # A jump to an infinite rise, where the valid means stop, is a true end. A jump to a failed
-        # refit is not. Step well past the root finder's error to see which this is.
-        just_beyond = t + 10 * END_TOLERANCE * (1 + t)
-        if np.isnan(rise(just_beyond)):
+        # A jump to a high rise, as where the valid means stop, is a true end. A jump to a failed
+        # refit is not, even if later ones succeed. Step well past the root finder's error to see.
+        beyond = rise(t + 10 * END_TOLERANCE * (1 + t))
+        if np.isnan(beyond) or beyond < z**2:
             return np.nan
     return float(t)
