@@ -28,8 +28,6 @@ END_TOLERANCE = 1e-8
 HUGE_ROOT = 1e3
 # Two rises this near are the same: far above the error of a refit, far below anything reported.
 SAME_RISE = 1e-5
-# A root finder that ends this far from z has closed in on a jump, and not on a root.
-JUMP = 1e-3
 # How often to double a value, from one unit, in looking for one that an infinite estimate accepts.
 MOST_DOUBLINGS = 40
 # How many new local maxima one end may turn up, before the profile is given up as too rugged.
@@ -155,9 +153,8 @@ class Profile:
         inside = estimate if np.isfinite(estimate) else self._accepted_value(z)
         if np.isnan(inside):
             return np.nan
-        # The first guess is the end of the Wald interval. With none, the size of an accepted value
-        # gives a scale, since one outlying row can make the unit tiny.
-        step = side * (z * se if np.isfinite(se) else max(self.held.unit, abs(inside)))
+        # The first guess is the end of the Wald interval, if there is one.
+        step = side * (z * se if np.isfinite(se) else self.held.unit)
         for _ in range(MOST_LOCAL_MAXIMA):
             end = self._end_on_paths(inside, step, z)
             if not (np.isfinite(end) and self._add_better_path(end)):
@@ -167,13 +164,33 @@ class Profile:
         return np.nan
 
     def _end_on_paths(self, inside: float, step: float, z: float) -> float:
-        """The end by the known paths, going from an accepted value in the direction of `step`."""
+        """The end by the known paths, going from an accepted value in the direction of `step`.
+
+        It is infinite if the rise never reaches z squared, and NaN if refits fail before it does.
+        """
+        failures = []
 
         def rise(t: float) -> float:
-            return self._rise_on_paths(inside + t * step)
+            found = self._rise_on_paths(inside + t * step)
+            if np.isnan(found):
+                failures.append(t)
+            return found
 
         bracket = _bracket(rise, z, self.held.can_level_off)
-        t = np.inf if bracket is None else _root(rise, z, bracket)
+        if bracket is None:
+            return float(np.copysign(np.inf, step))
+        # brentq leaves its function in a reference cycle. So `rise`, which holds a copy of the
+        # design, goes in as an argument, and is freed at once.
+        t = scipy.optimize.brentq(
+            _excess, *bracket, args=(rise, z), xtol=END_TOLERANCE, rtol=END_TOLERANCE
+        )
+        # It may have closed in on a failed refit. That is an end only if the values just beyond
+        # are rejected, as where the valid means stop.
+        margin = 10 * END_TOLERANCE * (1 + t)  # well over the root finder's error
+        if any(abs(failure - t) < margin for failure in failures):
+            is_rejected = rise(t + margin) >= z**2
+            if not is_rejected:
+                return np.nan
         return float(inside + t * step)
 
     def _accepted_value(self, z: float) -> float:
@@ -222,19 +239,3 @@ def _bracket(rise: Callable[[float], float], z: float, can_level_off: bool) -> I
             return None
         near, far = far, far * BRACKET_GROWTH
     return None
-
-
-def _root(rise: Callable[[float], float], z: float, bracket: Interval) -> float:
-    """The t at which the rise reaches z squared; NaN if refits fail before it does."""
-    # brentq leaves its function in a reference cycle. So `rise`, which holds a copy of the design,
-    # goes in as an argument, and is freed at once.
-    t = scipy.optimize.brentq(
-        _excess, *bracket, args=(rise, z), xtol=END_TOLERANCE, rtol=END_TOLERANCE
-    )
-    if abs(_excess(t, rise, z)) > JUMP:
-        # A jump to a high rise, as where the valid means stop, is a true end. A jump to a failed
-        # refit is not, even if later ones succeed. Step well past the root finder's error to see.
-        beyond = rise(t + 10 * END_TOLERANCE * (1 + t))
-        if np.isnan(beyond) or beyond < z**2:
-            return np.nan
-    return float(t)
