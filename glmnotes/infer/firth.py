@@ -23,8 +23,8 @@ from ..fit.trace import Trace
 from ..model.blocks import quietly
 from ..model.errors import FitWarning
 from ..search.maximum import NoMaximum
+from ..search.progress import counting_steps
 from ..search.starts import Guess
-from ..search.waiting import counting_steps
 from . import arguments, report, wald
 from .held import solutions
 from .penalised import LocalMaximum, PenalisedPoint, Plane, highest_maximum, local_maximum

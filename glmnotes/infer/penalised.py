@@ -23,7 +23,7 @@ from ..fit.trace import Trace
 from ..model.curvature import Curvature
 from ..model.model import Model
 from ..model.point import LOGLIK_ROUNDING, Point, valid_point
-from ..search.waiting import count_step
+from ..search.progress import count_step
 
 # The step for differences in η, in the model's units. With five points, both truncation and
 # rounding then leave W' with about twelve correct digits.
