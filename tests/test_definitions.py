@@ -120,6 +120,31 @@ def test_a_divergent_deviance_is_infinite(variance):
     assert gn.GLM(GROUPS, COUNTS, gn.quasi(variance), "log").fit().deviance == INF
 
 
+@pytest.mark.parametrize("link", ["identity", "sqrt"])
+def test_a_quasi_likelihood_is_not_integrated_to_an_invalid_mean(link):
+    # Such an integral crosses a pole. It means nothing, and costs every node that the rule has.
+    formulas = gn.GLM(GROUPS, COUNTS, gn.quasi(lambda m: m**2 + m**3.5), link).formulas
+    with np.errstate(all="ignore"):
+        invalid, valid = formulas.evaluate(np.zeros(2), np.array([-1e-3, 1e-3]), "loglik")[0]
+    assert np.isnan(invalid)
+    assert np.isfinite(valid)
+
+
+@pytest.mark.parametrize(
+    ("y", "units"),
+    [
+        ([-1.1, -0.45, -0.4, -0.2, -0.22, -0.15], 1),
+        ([-1.1, -0.45, -0.4, -0.2, -0.22, -0.15], 1e-8),
+        ([0.3, 0, -0.1, 0.2, 0.5, 0.1], -1),
+        ([0.3, 0, -0.1, 0.2, 0.5, 0.1], 1e-8),
+    ],
+)
+def test_a_quasi_likelihood_picks_the_right_branch_of_the_inverse_link(y, units):
+    y = units * np.array(y)
+    fit = gn.GLM(GROUPS, y, gn.quasi(lambda m: 1 + abs(m) ** 1.5), "inverse").fit()
+    assert fit.mean == pytest.approx(y.reshape(2, 3).mean(axis=1).repeat(3), rel=1e-7, abs=0)
+
+
 @pytest.mark.parametrize("units", [1e-12, 1, 1e12])
 @pytest.mark.parametrize("gap", [4e-16, 1e-12, 1e-7, 1e-3, 0.0499, 0.0501])
 @pytest.mark.parametrize(("whole", "side"), [(1, 1), (2, -1), (2, 1)])

@@ -11,11 +11,11 @@ import sympy as sp
 from .compiling import CACHE_SIZE, compiled
 from .derivation import cancels_to_canonical, derive
 from .families import Family
-from .links import Link
-from .quadrature import deviance_by_quadrature, edge_integrals, gauss_rule, integrate
+from .links import Branch, Link
+from .quadrature import deviance_by_quadrature, diverges_at, gauss_rule, integrate, rise_in_loglik
 from .ranges import corners, throughout
 from .special import elementary
-from .symbols import ETA, MU, PHI, WEIGHT, Array, Y, inside, rational
+from .symbols import ETA, MU, PHI, WEIGHT, Array, Interval, Y, inside, rational
 
 # Stands in for an infinite predictor, where a formula gives inf / inf. By here exp(-eta) is 1e-65,
 # so a formula in exp(eta) equals its limit to the last digit. Much further, and exp(4 * eta), which
@@ -196,32 +196,46 @@ class Formulas:
             values[np.isnan(values) & ~np.isnan(eta)] = 0
 
     def _loglik_by_quadrature(self, y: Array, eta: Array) -> Array:
-        """The log-likelihood as the integral of the score in eta, if it has no closed form.
+        """The log-likelihood if it has no closed form. It is NaN for an eta on no branch."""
+        loglik = np.full(len(eta), np.nan)
+        for branch in reversed(self.branches):  # so the first has the last word on a shared end
+            rows = (branch.etas[0] <= eta) & (eta <= branch.etas[1])
+            loglik[rows] = self._loglik_on_branch(branch, y[rows], eta[rows])
+        return loglik
 
-        Where the integral starts changes only a term free of the mean. It starts at mu = y, which
-        keeps it small, or at a central mean if y is not strictly inside the range.
+    def _loglik_on_branch(self, branch: Branch, y: Array, eta: Array) -> Array:
+        """The log-likelihood, as the integral of its slope.
+
+        Where that starts changes only a term free of the mean. Starting at mu = y keeps it small.
         """
-        # A link with a pole has a second branch, for negative predictors. No model mixes the two.
-        branch = self.branches[-1] if (eta < 0).all() else self.branches[0]
+        variance, means = self.family.variance, self.family.means
+        branch_means = min(branch.means), max(branch.means)
+        if len(self.branches) == 1:
+            loglik = self._integral_of_score(branch, _kept_inside(y, branch_means), eta, y)
+        else:
+            # A fit compares the two branches, so both need the same start. A pole in eta may lie
+            # between it and the mean, so integrate in mu. Only an infinite mean needs eta too.
+            mu = _kept_inside(self.evaluate(y, eta, "mean")[0], branch_means)
+            loglik = rise_in_loglik(variance, _kept_inside(y, means), mu, y)
+            loglik += self._integral_of_score(branch, mu, eta, y)
+
+        # Take y at an end where V vanishes fast, as y = 0 with V = mu**2. The log-likelihood grows
+        # without bound as the mean goes there. A numerical rule would return some finite number.
+        for end_eta, end_mean in zip(branch.etas, branch.means, strict=True):
+            if diverges_at(end_mean, variance, means):
+                loglik[(y == end_mean) & (eta == end_eta)] = np.inf
+        return loglik
+
+    def _integral_of_score(self, branch: Branch, start_mean: Array, eta: Array, y: Array) -> Array:
+        """The rise in the log-likelihood along a branch, from a mean to a linear predictor."""
         low, high = sorted(branch.means)
-        variance = self.family.variance
-        start = self.predictor(np.where((low < y) & (y < high), y, inside((low, high))))
-        breaks = sorted(
-            self.predictor(np.float64(mu)) for mu in corners(variance) if low < mu < high
-        )
+        corner_means = [mu for mu in corners(self.family.variance) if low < mu < high]
+        corner_etas = sorted(self.predictor(np.float64(mu)) for mu in corner_means)
 
         def score(eta: Array, y: Array) -> Any:
             return self._in_floats(("score",), y, eta)[0]
 
-        loglik = integrate(score, start, eta, y, breaks)
-
-        # Take y at an end where V vanishes fast, as y = 0 with V = mu**2. The log-likelihood grows
-        # without bound as the mean goes there. A numerical rule would return some finite number.
-        edges = edge_integrals(variance, self.family.means)
-        for end_eta, end_mean in zip(branch.etas, branch.means, strict=True):
-            if end_mean in edges and np.isinf(edges[end_mean].integral):
-                loglik[(y == end_mean) & (eta == end_eta)] = np.inf
-        return loglik
+        return integrate(score, self.predictor(start_mean), eta, y, corner_etas)
 
     def _saturated_loglik(self, y: Array) -> Any:
         """The log-likelihood at mu = y, or its limit if y is at an end of the range."""
@@ -249,6 +263,12 @@ class Formulas:
         return 2 * gauss_rule(
             lambda gap, y: gap / self.variance_of(y - gap), 0 * y, residual, y, NODES_WHEN_NEAR
         )
+
+
+def _kept_inside(values: Array, means: Interval) -> Array:
+    """The values, with a central mean in place of each that is not strictly inside a range."""
+    low, high = means
+    return np.where((low < values) & (values < high), values, inside(means))
 
 
 @lru_cache(CACHE_SIZE)

@@ -33,11 +33,14 @@ DIVERGENT_POWER = 2 - 1e-6
 
 
 def integrate(
-    integrand: Integrand, start: Array, stop: Array, y: Array, breaks: Sequence[float]
+    integrand: Integrand, start: Array, stop: Array, y: Array, cuts: Sequence[float]
 ) -> Array:
-    """In each row, integrate `integrand(t, y)` over t, in pieces that end at the sorted breaks."""
+    """In each row, integrate `integrand(t, y)` over t, in pieces that end at the sorted `cuts`.
+
+    A row whose start or stop is not finite gets NaN.
+    """
     total = np.where(np.isfinite(start) & np.isfinite(stop), 0.0, np.nan)
-    for low, high in pairwise([-inf, *breaks, inf]):
+    for low, high in pairwise([-inf, *cuts, inf]):
         first, last = start.clip(low, high), stop.clip(low, high)
         crossing = np.flatnonzero((first != last) & ~np.isnan(total))
         for k in range(0, len(crossing), ROWS_AT_ONCE):
@@ -74,14 +77,25 @@ def _smooth_piece(integrand: Integrand, start: Array, stop: Array, y: Array) -> 
     return integral
 
 
+def rise_in_loglik(variance: sp.Expr, start: Array, stop: Array, y: Array) -> Array:
+    """The integral of (y - t) / V(t) from one mean to another."""
+    V = compiled((MU,), variance)
+    return integrate(lambda t, y: (y - t) / V(t), start, stop, y, corners(variance))
+
+
 def deviance_by_quadrature(variance: sp.Expr, means: Interval, y: Array, mu: Array) -> Array:
     """Twice the integral of (y - t) / V(t) from mu to y; infinite if that diverges."""
-    V = compiled((MU,), variance)
     stop, remainder = y.astype(float), np.zeros(len(y))
-    for edge, (near_edge, last_part) in edge_integrals(variance, means).items():
+    for edge, (near_edge, last_part) in _last_pieces(variance, means).items():
         stop[y == edge], remainder[y == edge] = near_edge, last_part
-    integral = integrate(lambda t, y: (y - t) / V(t), mu, stop, y, corners(variance))
+    integral = rise_in_loglik(variance, mu, stop, y)
     return np.asarray(2 * np.where(np.isinf(remainder), inf, integral + remainder))
+
+
+def diverges_at(edge: float, variance: sp.Expr, means: Interval) -> bool:
+    """Is this an edge of the range at which a response has an infinite deviance?"""
+    last_pieces = _last_pieces(variance, means)
+    return edge in last_pieces and last_pieces[edge].integral == inf
 
 
 class LastPiece(NamedTuple):
@@ -92,7 +106,7 @@ class LastPiece(NamedTuple):
 
 
 @lru_cache(CACHE_SIZE)
-def edge_integrals(variance: sp.Expr, means: Interval) -> dict[float, LastPiece]:
+def _last_pieces(variance: sp.Expr, means: Interval) -> dict[float, LastPiece]:
     """The last piece of the deviance's integral, for a response at each finite edge.
 
     Floats cannot follow that integrand all the way. But there V is c d**power at a distance d,
