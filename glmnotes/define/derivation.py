@@ -142,11 +142,13 @@ def _from_one_end(variance: sp.Expr, in_eta: _InEta, low: sp.Expr) -> _Parts:
     """The formulas for a range with one end, such as the Poisson's.
 
     Split the score as A (y - low) - A (mu - low). A may be infinite when the mean is at the end,
-    but if the response is there too, its term drops out. An upper end can take the place of `low`:
-    mu - low is then negative, which changes none of the algebra.
+    but if the response is there too, its term drops out.
+
+    `low` may also be an upper end, or zero for a range with no end, such as the normal's. Then
+    mu - low can be negative. That does no harm, since its logarithm is only ever differentiated.
     """
     in_eta = in_eta.with_distance(MU_MINUS_LOW, LOG_SLOPE_LOW, MU - low)
-    V = _in_distances(variance, {MU_MINUS_LOW: low + MU_MINUS_LOW})
+    V = _in_distances(variance, {MU_MINUS_LOW: MU - low})
     mean_slope = MU_MINUS_LOW * LOG_SLOPE_LOW
     A = mean_slope / V
     W = A * mean_slope
@@ -174,8 +176,7 @@ def _between_two_ends(variance: sp.Expr, in_eta: _InEta, low: sp.Expr, high: sp.
     """
     in_eta = in_eta.with_distance(MU_MINUS_LOW, LOG_SLOPE_LOW, MU - low)
     in_eta = in_eta.with_distance(HIGH_MINUS_MU, LOG_SLOPE_HIGH, high - MU)
-    mean_from = {MU_MINUS_LOW: low + MU_MINUS_LOW, HIGH_MINUS_MU: high - HIGH_MINUS_MU}
-    V = _in_distances(variance, mean_from)
+    V = _in_distances(variance, {MU_MINUS_LOW: MU - low, HIGH_MINUS_MU: high - MU})
     # V may vanish at both ends, so mu' is written in two equal ways, one to cancel each.
     mean_slope_low = MU_MINUS_LOW * LOG_SLOPE_LOW
     mean_slope_high = -HIGH_MINUS_MU * LOG_SLOPE_HIGH
@@ -232,19 +233,18 @@ def _link_forms(link: Link, eta: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     return {part: form.xreplace({ETA: eta}) for part, form in forms.items()}
 
 
-def _in_distances(variance: sp.Expr, mean_from: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
-    """Rewrite each factor of V that is a multiple of a distance, so that it can cancel.
+def _in_distances(variance: sp.Expr, distances: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """Write each factor of V that is a multiple of a distance with that distance's symbol.
 
-    `mean_from` gives mu in terms of each distance. Between 0 and 1, mu (2 - 2 mu) becomes
-    2 * MU_MINUS_LOW * HIGH_MINUS_MU.
+    Between 0 and 1, mu (2 - 2 mu) becomes 2 * MU_MINUS_LOW * HIGH_MINUS_MU.
     """
     variance = _with_lowest_power_outside(variance)
     multiples = {}
     for part in variance.atoms(sp.Add) | {MU}:
-        for distance, mean in mean_from.items():
-            rewritten = part.xreplace({MU: mean})
-            if (rewritten / distance).is_number:
-                multiples[part] = rewritten
+        for symbol, distance in distances.items():
+            multiple = part.diff(MU) / distance.diff(MU)  # if there is one, the slopes give it
+            if multiple.is_number and part - multiple * distance == 0:
+                multiples[part] = multiple * symbol
     return variance.xreplace(multiples)
 
 
@@ -259,20 +259,27 @@ def _with_lowest_power_outside(variance: sp.Expr) -> sp.Expr:
 
 
 def _factored(derivative: sp.Expr) -> sp.Expr:
-    """Factor a sum of ratios in eta and exp(eta), so that it cancels here and not in floats.
+    """Factor a sum where that is quick, so that its terms cancel here and not in floats."""
+    if derivative.is_Add and _is_quick_to_factor(derivative):
+        return sp.factor(derivative)
+    return derivative
 
-    Anything else is returned as it is. SymPy would gain nothing on roots and other functions, and
-    could take minutes over exp(0.2837 eta).
+
+def _is_quick_to_factor(formula: sp.Expr) -> bool:
+    """Is this a ratio of polynomials in eta and in exponentials such as exp(2 eta)?
+
+    SymPy would gain nothing on roots and other functions, and could take minutes over
+    exp(0.2837 eta).
     """
-    if not derivative.is_Add:
-        return derivative
-    powers = [power.exp for power in derivative.atoms(sp.Pow) if power.free_symbols]
-    if not all(power.is_Integer for power in powers):
-        return derivative
-    for function in derivative.atoms(sp.Function):
-        if not isinstance(function, sp.exp):
-            return derivative
-        rate, argument = function.exp.as_coeff_Mul()
-        if not (is_short(rate) and argument.is_Symbol):
-            return derivative
-    return sp.factor(derivative)
+    exponents = [power.exp for power in formula.atoms(sp.Pow) if power.free_symbols]
+    if not all(exponent.is_Integer for exponent in exponents):
+        return False
+    return all(_is_short_exponential(function) for function in formula.atoms(sp.Function))
+
+
+def _is_short_exponential(function: sp.Function) -> bool:
+    """Is this exp(rate * eta), with a rate that is a short fraction?"""
+    if not isinstance(function, sp.exp):
+        return False
+    rate, variable = function.args[0].as_coeff_Mul()
+    return is_short(rate) and bool(variable.is_Symbol)

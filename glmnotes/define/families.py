@@ -240,7 +240,8 @@ def tweedie(power: float) -> Family:
     >>> gn.tweedie(1.5).loglik
     -2*sqrt(mu) - 2*y/sqrt(mu)
     """
-    given = rational(power)
+    given = rational(power)  # which refuses text, infinity and NaN
+    # A power such as 3/2 is kept exact. SymPy would be slow with 12837/10000, so that is a float.
     exponent = simple_or_float(given) if given.is_number else None
     if exponent is None or not (exponent == 0 or exponent >= 1):
         raise ValueError(

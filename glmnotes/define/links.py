@@ -17,9 +17,9 @@ from .symbols import ETA, MU, POSITIVE, REAL, UNIT, Formula, Interval, applied, 
 # Two formulas are the same function if they agree this closely at every probe. It leaves room for
 # powers that are floats, and for constants typed with a dozen digits.
 SAME_FUNCTION = 1e-9
-# On an unbounded range, a link is also compared with a built-in one at means ten decades apart,
-# which is one in this many of those from `throughout`.
-TEN_DECADES = 100
+# `throughout` gives ten means to a decade, more than a comparison of two links needs. Taking one
+# in this many leaves them ten decades apart.
+THINNING = 100
 # For a power k below this, mu**k is so near 1 that taking 1 from it loses over two digits.
 BOX_COX_BELOW = 0.01
 # A built-in link may be a multiple of a user's formula with no constant in sight. The logit is
@@ -165,28 +165,30 @@ def link(g: Formula, inverse: Formula | None = None, means: Interval | None = No
 
 
 @lru_cache(CACHE_SIZE)
-def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | None) -> Link:
-    """The link g, with its inverse `mean` and its range `means` worked out if they are None."""
+def link_from_expressions(
+    g: sp.Expr, inverse: sp.Expr | None, given_means: Interval | None
+) -> Link:
+    """The link g. Its inverse and its range of means are worked out if they are None."""
     if not g.has(MU):
         raise ValueError(f"The link {g} does not change with the mean.")
-    _, standard, _ = _split_constants(g)
-    stretch = means or valid_means(standard, "link")
-    low, high = stretch
-    if means is not None and not (low < high and is_real_on(standard, means)):
+    _, bare, _ = _split_constants(g)
+    means = given_means or valid_means(bare, "link")
+    low, high = means
+    if given_means is not None and not (low < high and is_real_on(bare, means)):
         raise ValueError(f"The link {g} is not defined for all means from {low} to {high}.")
 
-    if mean is None or _is_inverse(mean, g, stretch):
+    if inverse is None or _is_inverse(inverse, g, means):
         # Forms that were written to be accurate come before any that SymPy finds.
         found = (
-            _as_box_cox(g, stretch)
-            or _as_built_in(g, stretch, restrict=means is not None)
-            or _as_new_link(g, mean, stretch)
+            _as_box_cox(g, means)
+            or _as_built_in(g, means, restrict=given_means is not None)
+            or _as_new_link(g, inverse, means)
         )
         if found:
             return found
-    if means is None and low < 0 < high:  # mu**2, say, is a link for positive means only
-        return link_from_expressions(g, mean, (0.0, high))
-    fault = "Found no inverse" if mean is None else f"{mean} is not the inverse"
+    if given_means is None and low < 0 < high:  # mu**2, say, is a link for positive means only
+        return link_from_expressions(g, inverse, (0.0, high))
+    fault = "Found no inverse" if inverse is None else f"{inverse} is not the inverse"
     raise ValueError(
         f"{fault} of the link {g} for means from {low} to {high}. "
         "A link must be monotone: use link(g, inverse, means) to say how and where."
@@ -194,16 +196,19 @@ def link_from_expressions(g: sp.Expr, mean: sp.Expr | None, means: Interval | No
 
 
 def _split_constants(g: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-    """Write g as scale * standard + shift, so that neither constant can change a fit."""
+    """Write g as scale * bare + shift. For 2 log(mu) + 1, the three are 2, log(mu) and 1.
+
+    Links that differ only in the constants can then share their accurate forms.
+    """
     shift, varying = g.as_independent(MU, as_Add=True)
-    scale, standard = sp.factor_terms(varying).as_independent(MU, as_Add=False)
-    return scale, standard, shift
+    scale, bare = sp.factor_terms(varying).as_independent(MU, as_Add=False)
+    return scale, bare, shift
 
 
 def _as_box_cox(g: sp.Expr, means: Interval) -> Link | None:
     """The link g, if it is a small power of the mean with a shift that could cancel it."""
-    scale, standard, shift = _split_constants(g)
-    base, power = standard.as_base_exp()
+    scale, bare, shift = _split_constants(g)
+    base, power = bare.as_base_exp()
     is_small_power = base == MU and power.is_number and abs(power) < BOX_COX_BELOW
     if not is_small_power or shift == 0:
         return None
@@ -212,26 +217,29 @@ def _as_box_cox(g: sp.Expr, means: Interval) -> Link | None:
 
 
 def _as_built_in(g: sp.Expr, means: Interval, restrict: bool) -> Link | None:
-    """The link g, if it is a built-in one with constants. `restrict` allows only these means."""
-    scale, standard, shift = _split_constants(g)
+    """The link g, if on these means it is a built-in one with constants.
+
+    Without `restrict` it keeps the built-in link's whole range, so 1 / mu keeps both branches.
+    """
+    scale, bare, shift = _split_constants(g)
     for factor in HIDDEN_FACTORS:
-        if known := _known_link(factor * standard, means):
+        if known := _known_link(factor * bare, means):
             if restrict:
                 known = _restricted(known, means)
             return _rescaled(known, g, scale / factor, shift)
     return None
 
 
-def _as_new_link(g: sp.Expr, mean: sp.Expr | None, means: Interval) -> Link | None:
-    """The link g, if its inverse is given as `mean` or SymPy can find it."""
-    scale, standard, shift = _split_constants(g)
-    if mean is None:
-        candidates = inverses(standard, MU, ETA)
+def _as_new_link(g: sp.Expr, inverse: sp.Expr | None, means: Interval) -> Link | None:
+    """The link g, if its inverse is given or SymPy can find it."""
+    scale, bare, shift = _split_constants(g)
+    if inverse is None:
+        candidates = inverses(bare, MU, ETA)
     else:
-        candidates = [mean.xreplace({ETA: scale * ETA + shift})]
+        candidates = [inverse.xreplace({ETA: scale * ETA + shift})]
     for candidate in candidates:
-        if _is_inverse(candidate, standard, means):
-            return _rescaled(_new_link(standard, candidate, means), g, scale, shift)
+        if _is_inverse(candidate, bare, means):
+            return _rescaled(_new_link(bare, candidate, means), g, scale, shift)
     return None
 
 
@@ -248,7 +256,7 @@ def _known_link(g: sp.Expr, means: Interval) -> Link | None:
     probes = probes_between_corners(g, means)
     if means[1] - means[0] == inf:
         # log(mu / (1 + mu / 1e11)) is the log link to ten digits, until the mean is large.
-        probes += throughout(means)[::TEN_DECADES].tolist()
+        probes += throughout(means)[::THINNING].tolist()
     for known in known_links().values():
         low, high = sorted(known.branches[0].means)
         if low <= means[0] and means[1] <= high and _agree(known.predictor, g, probes):
@@ -256,9 +264,9 @@ def _known_link(g: sp.Expr, means: Interval) -> Link | None:
     return None
 
 
-def _is_inverse(mean: sp.Expr, g: sp.Expr, means: Interval) -> bool:
-    """Does mean(g(mu)) give back mu, on this range?"""
-    return _agree(mean.xreplace({ETA: g}), MU, probes_between_corners(g, means))
+def _is_inverse(inverse: sp.Expr, g: sp.Expr, means: Interval) -> bool:
+    """Does inverse(g(mu)) give back mu, on this range?"""
+    return _agree(inverse.xreplace({ETA: g}), MU, probes_between_corners(g, means))
 
 
 def _agree(first: sp.Expr, second: sp.Expr, probes: list[float]) -> bool:
@@ -269,33 +277,36 @@ def _agree(first: sp.Expr, second: sp.Expr, probes: list[float]) -> bool:
     )
 
 
-def _new_link(g: sp.Expr, mean: sp.Expr, means: Interval) -> Link:
+def _new_link(g: sp.Expr, inverse: sp.Expr, means: Interval) -> Link:
     """A link that is not built in, with the most accurate form of 1 - mean that we can find."""
-    predictor, safe_mean = stabilised(g), stabilised(mean)
     branch = _branch_of(g, means)
-    # Across a pole, as 1 / mu has at 0, g's values lie outside those at its ends and not between.
+    _require_no_pole(g, branch, means)
+    mean = stabilised(inverse)
+    new = Link(_name(g), stabilised(g), mean, (branch,))
+
+    if isinstance(mean, sp.exp) and means[1] <= 1:
+        # The mean is exp(-t) with t > 0, as for the link -log(-log(mu)), where t = exp(-eta).
+        # log_gumbel_cdf(log(t)) is log(1 - exp(-t)), in a form that is safe when t underflows.
+        t = -mean.args[0]
+        complement = -special.exp_minus_1(-t)
+        return replace(new, complement=complement, log_complement=special.log_gumbel_cdf(sp.log(t)))
+    # Over a common denominator, the 1 often cancels exactly.
+    return replace(new, complement=sp.together(1 - stabilised(inverse, upper_tail=True)))
+
+
+def _require_no_pole(g: sp.Expr, branch: Branch, means: Interval) -> None:
+    """Refuse a range with a pole inside it.
+
+    A monotone g stays between its values at the ends. One with a pole is never between them:
+    for means from -1 to 1, 1 / mu is always below -1 or above 1.
+    """
     first, last = branch.etas
-    if not any(first <= value_at(g, MU, mu) <= last for mu in inside(means, PROBES)):
+    is_between = [first <= value_at(g, MU, mu) <= last for mu in inside(means, PROBES)]
+    if not any(is_between):
         raise ValueError(
             f"The link {g} is not monotone for means from {means[0]} to {means[1]}. "
             "Give means=(low, high) on one side of its pole."
         )
-    branches = (branch,)
-    if isinstance(safe_mean, sp.exp) and means[1] <= 1:
-        # The mean is exp(-t) with t > 0, and its complement is 1 - exp(-t), the Gumbel distribution
-        # function at log(t). For the log-log link log(t) is -eta, which is safe when t underflows.
-        t = -safe_mean.exp
-        return Link(
-            _name(g),
-            predictor,
-            safe_mean,
-            branches,
-            complement=-special.exp_minus_1(-t),
-            log_complement=special.log_gumbel_cdf(sp.log(t)),
-        )
-    # Over a common denominator, the 1 often cancels exactly.
-    complement = sp.together(1 - stabilised(mean, upper_tail=True))
-    return Link(_name(g), predictor, safe_mean, branches, complement=complement)
 
 
 def _box_cox(power: sp.Expr, means: Interval) -> Link:

@@ -67,22 +67,37 @@ def _polynomial(variance: sp.Poly, valid_mean: float) -> sp.Expr | None:
     """Q for a quadratic V, or for any V with just two roots and the means between them."""
     if variance.domain not in (sp.ZZ, sp.QQ):  # real_roots needs whole or rational coefficients
         return None
-    scale = abs(variance.LC())  # the leading coefficient
+    # The forms below are for a positive V whose leading coefficient is 1 or -1.
+    scale = abs(variance.LC())
+    is_quadratic = variance.degree() == 2
     # A root such as sqrt(15) - 5 would itself cancel in floats, so it is worked out here.
     roots = [root if root.is_Rational else root.evalf(30) for root in variance.real_roots()]
-    if variance.degree() == 2 and not roots:
-        return _no_real_root(*variance.monic().all_coeffs()[1:]) / scale
+    if is_quadratic and not roots:
+        _, linear, constant = variance.monic().all_coeffs()
+        return _no_real_root(linear, constant) / scale
+
     multiplicity = Counter(roots)
-    if len(multiplicity) != 2 or len(roots) < variance.degree():
+    has_complex_roots = len(roots) < variance.degree()
+    if has_complex_roots or len(multiplicity) != 2:
         return None
     low, high = sorted(multiplicity)
     if low < valid_mean < high:
         return _between_roots(low, high, multiplicity[low], multiplicity[high]) / scale
-    if variance.degree() > 2:
-        return None
-    # Measured from the nearer root, this is the negative binomial.
-    y, mu = (Y - high, MU - high) if valid_mean > high else (low - Y, low - MU)
-    return negative_binomial_loglik(y, mu, high - low) / (scale * (high - low))
+    if is_quadratic:
+        return _beyond_roots(low, high, valid_mean) / scale
+    return None
+
+
+def _beyond_roots(low: sp.Expr, high: sp.Expr, valid_mean: float) -> sp.Expr:
+    """Q for V = (mu - low) (mu - high), with the means on one side of both roots.
+
+    Measure y and mu from the nearer root. Then V is mu (mu + gap), which is `gap` times the
+    variance of a negative binomial whose shape is `gap`.
+    """
+    gap = high - low
+    if valid_mean > high:
+        return negative_binomial_loglik(Y - high, MU - high, gap) / gap
+    return negative_binomial_loglik(low - Y, low - MU, gap) / gap
 
 
 def _no_real_root(linear: sp.Expr, constant: sp.Expr) -> sp.Expr:

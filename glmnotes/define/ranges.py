@@ -58,17 +58,19 @@ def valid_means(expression: sp.Expr, role: str) -> Interval:
 
 @np.errstate(all="ignore")
 def is_real_on(expression: sp.Expr, means: Interval) -> bool:
-    """Is an expression real over the whole of a range? It can change only at a break."""
+    """Is an expression real over the whole of a range?"""
+    if not _is_finite_at_probes(expression, means):
+        return False
+
+    def is_an_end(mu: float) -> bool:  # an end that a user typed may be rounded
+        return any(isclose(mu, end, rel_tol=ACCUMULATED_ROUNDING) for end in means)
+
+    # The probes may miss a short stretch between two breaks, so try one mean in each stretch.
     low, high = means
-    inner = [
-        mu
-        for mu in _breaks(expression)
-        if low < mu < high
-        and not any(isclose(mu, end, rel_tol=ACCUMULATED_ROUNDING) for end in means)
-    ]
-    # These values are worked out by SymPy, since a break may be only where floats underflow.
-    values = (value_at(expression, MU, inside(piece)) for piece in pairwise([low, *inner, high]))
-    return _is_finite_at_probes(expression, means) and not any(map(isnan, values))
+    inner_breaks = [mu for mu in _breaks(expression) if low < mu < high and not is_an_end(mu)]
+    middles = [inside(stretch) for stretch in pairwise([low, *inner_breaks, high])]
+    # SymPy works these values out, since a break may be only where floats underflow.
+    return not any(isnan(value_at(expression, MU, mu)) for mu in middles)
 
 
 def _is_finite_at_probes(expression: sp.Expr, means: Interval) -> bool:

@@ -95,8 +95,8 @@ def _exponent(term: sp.Expr) -> sp.Expr | None:
     logarithms = []
     for factor in factors:
         base, power = factor.as_base_exp()
-        if isinstance(base, sp.exp):
-            base, power = sp.E, base.exp * power
+        if isinstance(base, sp.exp):  # exp(x)**power is e**(x * power)
+            base, power = sp.E, base.args[0] * power
         if not (base.is_number and base.is_positive):
             return None
         logarithms.append(power * sp.log(base))

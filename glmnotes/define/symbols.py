@@ -79,7 +79,13 @@ def _made_exact(part: sp.Basic) -> sp.Basic:
 
 
 def inside(interval: Interval, share: Any = 0.5) -> Any:
-    """Map shares between 0 and 1 into an interval, bounded or not."""
+    """The point that is a share of the way along an interval; by default, a central one.
+
+    An unbounded interval has no length to share, so the odds of the share serve as a distance.
+
+    >>> inside(UNIT), inside(POSITIVE), inside(POSITIVE, 0.75), float(inside(REAL))
+    (0.5, 1.0, 3.0, 0.0)
+    """
     low, high = interval
     if low > -inf and high < inf:
         return low + share * (high - low)
