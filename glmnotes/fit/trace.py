@@ -38,8 +38,8 @@ class Trace(Shown):
     "invalid" (no trial rose, and the last had an invalid mean), "stuck" (no trial rose, though the
     last was valid) or "unfinished" (out of steps).
 
-    Its callers can correct that. `iterate` says "stuck" if the slope vanished only because the
-    direction was too short. `GLM.fit` says "ray" if there is no finite maximum: the log-likelihood
+    Its callers can correct that. `iterate` says "stuck" if Uᵀd vanished only because d was tiny,
+    while U was not. `GLM.fit` says "ray" if there is no finite maximum: the log-likelihood
     rises for ever as the coefficients go to infinity along a straight line.
     """
 

@@ -54,7 +54,7 @@ def over_blocks(work: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
 
 
 def row_blocks(shape: tuple[int, ...]) -> list[slice]:
-    """The rows of an array of this shape, cut into blocks of equal length."""
+    """The rows of an array of this shape, cut into blocks of nearly equal length."""
     n, p = shape
     longest = min(MOST_ROWS, max(FEWEST_ROWS, BLOCK_ENTRIES // max(p, 1)))
     if n <= longest:

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..define.symbols import Array, T
 from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks, quietly, row_blocks
-from .design import Dense, Selection, generic, weighted_row_sum
+from .design import Dense, Selection, random_multipliers, weighted_row_sum
 
-#: The relative rounding error of a checksum. BLAS may add its terms in another order next time.
+#: The relative rounding error of a checksum, some fifty times that of one addition. BLAS may add
+#: the terms in another order next time.
 CHECKSUM_ROUNDING = 1e-14
 
 
@@ -38,7 +39,7 @@ class Borrowed(Dense):
 
     def _checksum_of(self, rows: slice) -> Array:
         block = self.array[rows]
-        return weighted_row_sum(block, generic(len(block)))
+        return weighted_row_sum(block, random_multipliers(len(block)))
 
     @quietly
     def _unchanged(self, thorough: bool) -> bool:
@@ -47,7 +48,8 @@ class Borrowed(Dense):
             before, now = self.checksum, np.array(over_blocks(self._checksum_of, self.shape))
         else:
             before, now = self.checksum[-1], self._checksum_of(row_blocks(self.shape)[-1])
-        # A huge entry that `column_sizes` did not see still shows in the checksum itself.
+        # A checksum adds up to MOST_ROWS entries of a column. If some huge one escaped
+        # `column_sizes`, it still shows in the checksum itself.
         size_of_terms = MOST_ROWS * self.column_sizes + abs(before)
         return bool((abs(now - before) <= CHECKSUM_ROUNDING * size_of_terms).all())
 
@@ -66,7 +68,7 @@ class Borrowed(Dense):
                 self._open_uses.pop()
 
     def in_blocks(self, work: Callable[[Array, slice], T]) -> list[T]:
-        with self.in_use():
+        with self.in_use():  # one check for all, where going through `dense` would make one each
             return over_blocks(lambda rows: work(self.array[rows], rows), self.shape)
 
     def dense(self, rows: Selection = ALL) -> Array:

@@ -13,12 +13,12 @@ from .errors import SingularMatrix
 #: diagonal B, and grows as B nears a singular matrix. Inverting B loses about that factor in
 #: accuracy, so this leaves half of a float's sixteen digits.
 MOST_INFLATION = 1e8
-#: An eigenvalue below this share of the largest is rounding error, and counts as zero.
+#: An eigenvalue below this share of the largest counts as zero: it is within some fifty roundings.
 ZERO_EIGENVALUE = 1e-14
 #: What stands in for a zero eigenvalue, so that there is something to divide by. The largest of
-#: the scaled matrix is at least 1, so this is ten times below any that does not count as zero.
+#: the scaled matrix is about 1, so this is ten times below any that does not count as zero.
 TINY_EIGENVALUE = ZERO_EIGENVALUE / 10
-#: Up to this order, inverting a triangular matrix as a general one is quicker than halving it.
+#: Up to this order, inverting a triangular matrix as a general one is quicker than splitting it.
 SMALL_ORDER = 48
 
 
@@ -28,7 +28,7 @@ class _Decomposition(NamedTuple):
 
 
 class Curvature:
-    """A symmetric matrix, decomposed so that the units of the columns of X do not matter.
+    """A symmetric matrix, decomposed so that its signs and inverse do not depend on units.
 
     Usually Cholesky's factorisation succeeds, which shows that B is positive definite and
     inverts it. If it fails, or loses too many digits, the eigenvalues decide. Either way
@@ -109,12 +109,15 @@ class Curvature:
         diagonal = abs(self.matrix.diagonal())
         D = np.sqrt(np.where(diagonal == 0, 1, diagonal))[:, None]
         scaled = self.matrix / D / D.T
-        # `eigh` refuses entries that have overflowed. As zeros, they make B count as singular.
-        values, P = np.linalg.eigh(np.where(np.isfinite(scaled), scaled, 0))
+        # `eigh` refuses entries that have overflowed. Empty their rows, so B counts as singular.
+        overflowed = ~np.isfinite(scaled).all(axis=1)
+        scaled[overflowed] = scaled[:, overflowed] = 0
+        values, P = np.linalg.eigh(scaled)
         zero = abs(values) <= ZERO_EIGENVALUE * abs(values).max()
         signs = np.where(zero, 0, np.sign(values)).astype(int)
         magnitudes = np.where(zero, TINY_EIGENVALUE, abs(values))
-        return _Decomposition(tuple(signs.tolist()), P / D / np.sqrt(magnitudes))
+        unscaled = P / D  # divides the rows, and the next line the columns
+        return _Decomposition(tuple(signs.tolist()), unscaled / np.sqrt(magnitudes))
 
 
 @quietly
@@ -131,9 +134,9 @@ def _cholesky_inverse_root(matrix: Array) -> Array | None:
 
 
 def _invert_triangular(upper: Array) -> None:
-    """Invert in place, by halves. NumPy has no routine for this, and a point needs no SciPy.
+    """Invert in place, by halves. NumPy has no routine for this, and the browser has no SciPy.
 
-    The inverse of [[F, C], [0, L]] is [[F⁻¹, −F⁻¹CL⁻¹], [0, L⁻¹]].
+    The inverse of [[F, C], [0, G]] is [[F⁻¹, −F⁻¹CG⁻¹], [0, G⁻¹]].
     """
     if len(upper) <= SMALL_ORDER:
         upper[:] = np.linalg.inv(upper)

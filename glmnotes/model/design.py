@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..define.symbols import Array
-from .blocks import ALL, MOST_ROWS, SMALL, one_blas_thread, over_blocks
+from .blocks import ALL, SMALL, one_blas_thread, over_blocks
 
 #: Some of the rows: a slice, their positions, or a mask.
 Selection: TypeAlias = slice | Array
@@ -74,7 +74,10 @@ class Design(ABC):
         return Dense(self @ basis)
 
     def quadratic_forms(self, matrix: Array) -> Array:
-        """xᵀMx for each row x: the diagonal of XMXᵀ, without the rest of that matrix."""
+        """xᵀMx for each row x: the diagonal of XMXᵀ, without the rest of that matrix.
+
+        If M is the covariance of the coefficients, these are the variances of the fitted η.
+        """
         forms = self.in_blocks(lambda block, _: np.einsum("ij,ij->i", block @ matrix, block))
         return np.concatenate(forms)
 
@@ -221,21 +224,19 @@ def weighted_row_sum(block: Array, v: Array) -> Array:
     count = 1 + LONG_RESULT // p  # so that the count × p partial sums make a long result
     length = n // count
     end = count * length
-    pieces = v[:end].reshape(count, 1, length) @ block[:end].reshape(count, length, p)
-    return pieces.sum(axis=(0, 1)) + v[end:] @ block[end:]
+    v_pieces = v[:end].reshape(count, 1, length)
+    block_pieces = block[:end].reshape(count, length, p)
+    partial_sums = v_pieces @ block_pieces  # count × 1 × p
+    return partial_sums.sum(axis=(0, 1)) + v[end:] @ block[end:]
 
 
-def generic(count: int) -> Array:
-    """Fixed numbers from 1 to 2 with no relation among them, so that real data cannot cancel them.
+@lru_cache(16)  # a fit asks for only a few counts, but for each many times
+def random_multipliers(count: int) -> Array:
+    """Seeded random numbers from 1 to 2, which real data will not cancel by coincidence.
 
-    A sum with these as its multipliers changes if any term does, and is zero only if all are.
+    So a sum with these as its multipliers changes if any term does, and is zero only if all are.
     """
-    return _random_numbers()[:count]
-
-
-@cache
-def _random_numbers() -> Array:
-    return np.random.default_rng(0).uniform(1, 2, MOST_ROWS)  # also more than X can have columns
+    return np.random.default_rng(0).uniform(1, 2, count)
 
 
 def _gram(block: Array, w: Array) -> Array:

@@ -16,7 +16,7 @@ class InvalidMean(ValueError):
     def at(cls, model: Model, row: Any, eta: Any, mean: Any) -> Self:
         """The error for a row, with the reason."""
         lowest, highest = model.branch.etas
-        if lowest <= eta <= highest:
+        if not (eta < lowest or eta > highest):  # in range, or NaN
             why = "where its log-likelihood or curvature is not finite"
         else:
             low, high = sorted(float(end) for end in model.branch.means)
@@ -48,6 +48,6 @@ class SingularMatrix(ValueError):
 class FitWarning(UserWarning):
     """A fit is right, but needs care in reading.
 
-    For example, an aliased column was dropped, some means lie on the edge of their range, the
-    likelihood has several maxima, or it has none and some coefficients are infinite.
+    For example, a column that the others determine was dropped, some means lie on the edge of their
+    range, the likelihood has several maxima, or it has none and some coefficients are infinite.
     """

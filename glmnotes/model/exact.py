@@ -19,7 +19,7 @@ from .point import coefficients
 
 MOST_ENTRIES = 5000  # of X; beyond this, exact arithmetic takes minutes
 MOST_OPERATIONS = 150  # in an expression that `tidy` factors; a longer one would be slow
-OPERATIONS_PER_TERM = 3  # about so many, which saves counting them in a long sum
+OPERATIONS_PER_TERM = 3  # an estimate, by which `tidy` passes over a long sum without counting
 MOST_SIMPLIFIED = 500  # entries in the distinct rows. With more, products are left as they stand
 ZERO_DIGITS = 150  # a determinant is zero if so many cancel: ten times what a float could show
 NOT_FINITE = sp.oo, -sp.oo, sp.zoo, sp.nan  # zoo is what SymPy makes of 1/0
@@ -31,6 +31,7 @@ class ExactPoint:
 
     It has a `Point`'s `beta`, `eta`, `mean`, `loglik`, `score`, `observed`, `expected` and `slope`,
     as SymPy expressions and matrices. The directions take it, but the step rules need floats.
+    ℓ, U, J and I are divided by the dispersion, which may be a symbol and is usually 1.
     """
 
     def __init__(self, model: Model, beta: sp.Matrix, dispersion: Any) -> None:
@@ -106,8 +107,9 @@ class ExactPoint:
 
     def _formula(self, name: str, row: int) -> sp.Expr:
         y, formulas = self.y[row], self.model.formulas
-        # A response of 0 or 1 goes in first, to remove y log(mu) even where mu = 0.
-        general = _general(formulas, name, y if y in (0, 1) else Y)
+        # A response of 0 goes in first, to remove y log(mu) even where mu = 0, and one of 1 to
+        # remove (1 - y) log(1 - mu). Any other stays a symbol for now, so rows share a formula.
+        general = _formula_in_eta(formulas, name, y if y in (0, 1) else Y)
         values = {Y: y, ETA: self.eta[row]}
         return _substituted(general, values) if self._is_large else general.xreplace(values)
 
@@ -184,7 +186,7 @@ class ExactCurvature:
     def clipped(self, delta: Any) -> "ExactCurvature":
         """B with each eigenvalue below delta raised to it."""
         B = self.matrix
-        if B.rows > 2 and not B.is_diagonal():
+        if B.rows > 2 and not B.is_diagonal():  # a quadratic's roots are always simple to write
             simple_roots = sp.roots(B.charpoly(), cubics=False, quartics=False)
             if sum(simple_roots.values()) < B.rows:
                 raise ValueError("These eigenvalues have no simple exact form; use at.")
@@ -212,7 +214,8 @@ def tidy(expression: sp.Expr) -> sp.Expr:
 
 
 @cache
-def _general(formulas: Any, name: str, y: sp.Expr) -> sp.Expr:
+def _formula_in_eta(formulas: Any, name: str, y: sp.Expr) -> sp.Expr:
+    """A formula with η still a symbol, built once for all the rows."""
     return formulas.exact(name, y)
 
 

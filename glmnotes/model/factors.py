@@ -90,7 +90,7 @@ class Indicators:
         """Zᵀv."""
         return _sums(self.codes, self.times(v), self.count)
 
-    def cross(self, other: "Indicators", weights: Array) -> Array:
+    def gram_with(self, other: "Indicators", weights: Array) -> Array:
         """ZᵀDZ, for these columns by the other's."""
         if other.codes is self.codes:  # the same factor, so no row has two different levels
             return np.diag(self.add_up(other.times(weights)))
@@ -120,7 +120,8 @@ class Factored(Design):
         self.shape = len(covariates), coding.shape[1]
         ends = list(accumulate((part.count for part in indicators), initial=0))
         # Where each part, and where the covariates, stand among the columns of Z.
-        self._parts = list(zip(indicators, (slice(*span) for span in pairwise(ends)), strict=True))
+        places = [slice(start, stop) for start, stop in pairwise(ends)]
+        self._parts = list(zip(indicators, places, strict=True))
         self._numeric = slice(ends[-1], None)
         self._coding_transposed = coding.T
 
@@ -139,7 +140,7 @@ class Factored(Design):
         size, numeric = self.coding.shape[0], self._numeric
         ZtDZ = np.empty((size, size))
         for (a, at_a), (b, at_b) in combinations_with_replacement(self._parts, 2):
-            ZtDZ[at_a, at_b] = a.cross(b, weights)
+            ZtDZ[at_a, at_b] = a.gram_with(b, weights)
             ZtDZ[at_b, at_a] = ZtDZ[at_a, at_b].T
         for j, column in enumerate(self.covariates.T, numeric.start):
             weighted = weights * column
@@ -174,7 +175,8 @@ class Factored(Design):
         """
         from scipy import sparse
 
-        S = sparse.csr_array((v, (groups, np.arange(len(v))))) @ self._sparse_Z()
+        v_by_group = sparse.csr_array((v, (groups, np.arange(len(v)))))  # groups × rows
+        S = v_by_group @ self._sparse_Z()
         return self._coded((S.T @ S).toarray())
 
     def rows(self, keep: Selection) -> "Factored":
@@ -204,7 +206,8 @@ class Factored(Design):
         # `X.data` holds those entries, and `X.indices` the column of each.
         stored = np.bincount(X.indices, minlength=len(row))
         unlike = np.bincount(X.indices[X.data != row[X.indices]], minlength=len(row))
-        return np.asarray(unlike + (row != 0) * (self.shape[0] - stored))
+        zeros = self.shape[0] - stored
+        return np.asarray(unlike + np.where(row == 0, 0, zeros))
 
     def sparse(self) -> Any:
         """X as one of SciPy's sparse arrays."""
@@ -235,11 +238,11 @@ class Factored(Design):
         return Factored(self.indicators, self.covariates, self.coding @ matrix)
 
     def centred(self) -> tuple["Factored", Array]:
-        """A design Z* with centred covariates, and a small matrix C* such that X = Z*C*.
+        """A design Z* with centred, perpendicular covariates, and a small C* with X = Z*C*.
 
         A year is nearly a constant, and its square nearly a line, which costs XᵀWX many digits.
-        Centring moves that trouble into C*, where search/rank.py can deal with it. Z* has some
-        redundant columns, such as ones beside a full set of indicators, which it then drops.
+        Centring cures the first and QR the second, by moving the trouble into C*. Z* has some
+        redundant columns, such as ones beside a full set of indicators. search/rank.py drops them.
         """
         from scipy import sparse
 
@@ -267,9 +270,7 @@ class Factored(Design):
         codings += [means @ C[self._numeric], R @ C[self._numeric]]
 
         C_star = np.vstack(codings)
-        identity = sparse.eye_array(
-            len(C_star), format="csr"
-        )  # as its coding, this gives Z* itself
+        identity = sparse.eye_array(len(C_star), format="csr")  # the coding that gives Z* itself
         return Factored(parts, covariates, identity), C_star
 
 
@@ -292,7 +293,7 @@ def _as_codes(effects: Sequence[Effect], shape: tuple[int, int]) -> Factored:
     # The intercept is among these. It is the sum of the indicators of any factor.
     with_levels = [effect for effect in effects if effect not in numeric]
     groups = _grouped(with_levels)
-    # Groups with the same factors get the very same array of codes, which `cross` recognises.
+    # Groups with the same factors get the very same array of codes, which `gram_with` recognises.
     codes = {factors: _crossed(factors, n) for factors, _ in groups}
 
     indicators = []
@@ -355,7 +356,7 @@ def _grouped(effects: Sequence[Effect]) -> list[tuple[tuple[Codes, ...], list[Ef
     """Put effects that share a covariate, or have none, into groups whose factors are crossed.
 
     So a + b + a:b needs only the cells of a by b. Each effect joins the first group that stays
-    small, or to which it adds no factor. The largest go first, to make room for their own parts.
+    small, or to which it adds no factor. The largest go first, so that a and b find a:b there.
     """
     groups: list[tuple[tuple[Codes, ...], list[Effect]]] = []
     for effect in sorted(effects, key=lambda effect: -_cells(effect.factors)):

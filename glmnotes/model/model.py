@@ -83,7 +83,10 @@ class Model:
 
     @property
     def nearest_means(self) -> Array:
-        """The valid mean that would fit each row best: its response, or else the nearest end."""
+        """The mean, or limit of means, that would fit each row best: its response, if in range.
+
+        The search starts near these, and knows that no fit on this branch can beat them.
+        """
         return self.y.clip(min(self.branch.means), max(self.branch.means))
 
     # What each row contributes
@@ -116,7 +119,7 @@ class Model:
             values = self._weighted(rows, eta[rows], "loglik", "score", "observed")
             derivatives = values[1:]
             # On an edge a derivative can be infinite: with V = μ^1.5 and the identity link, y = 0
-            # has ℓ = −2√η. That would spoil U and J for every row, so the row is left out of them.
+            # has ℓ = −2√η. That would spoil U and J for every row, so it is replaced by zero.
             # They stay right for every step that keeps it on its edge, as search/edges.py does.
             if self.edges and not isfinite(derivatives.sum()):
                 derivatives[self.resting(eta[rows], rows) & ~np.isfinite(derivatives)] = 0
@@ -238,7 +241,7 @@ class Model:
 
     @cached_property
     def typical_eta(self) -> float:
-        """A typical size for a linear predictor, which is never zero.
+        """A typical size for a linear predictor.
 
         The central one can be zero by chance, as the logit of 1/2 is. A link is zero at only one
         mean, so take the larger of two. The second mean is halfway to an end of the range, which
@@ -264,4 +267,5 @@ class Model:
 
     @cached_property
     def _largest_response(self) -> float:
+        """The size of the responses, or 1 if they are all zero and so have none."""
         return float(abs(self.y).max(initial=0, where=self.weights > 0)) or 1.0

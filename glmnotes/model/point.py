@@ -19,10 +19,11 @@ from .curvature import Curvature
 from .errors import InvalidMean, SingularMatrix
 from .model import Model
 
-#: The relative rounding error of a row's log-likelihood. It allows for logarithms that cancel.
+#: The relative rounding error of a row's log-likelihood. A float's own is 1e-16, and this allows
+#: for three digits lost where terms nearly cancel, as y log μ and μ can.
 LOGLIK_ROUNDING = 1e-13
 #: The most that `scale` may be, as a multiple of Σ|ℓᵢ|. In least squares it is at most twice that
-#: sum, so this leaves room and binds only far from a good fit.
+#: sum, so this leaves room. Where it does bind, it only makes the stopping rule stricter.
 LARGEST_SCALE = 10
 
 
@@ -155,14 +156,18 @@ class Point(Shown):
 
     @cached_property
     def concave(self) -> bool:
-        """Does every row curve downward here? Then J is positive definite if I is."""
+        """Does every row curve downward here? Then J is positive definite if I is.
+
+        That lets a fit check its maximum with I alone. On an edge I can be infinite, so say no.
+        """
         return not self.on_edge and bool(self.observed_weights.min(initial=1) > 0)
 
     def _invalid_mean(self) -> InvalidMean:
         """The error that names the first row at fault."""
         outside = self.model.out_of_range(self.eta)
-        infinite = ~np.isfinite(self.per_row("loglik") + self.row_scores + self.observed_weights)
-        row = int(np.argmax(outside | infinite))
+        sizes = abs(self.per_row("loglik")) + abs(self.row_scores) + abs(self.observed_weights)
+        at_fault = outside | ~np.isfinite(sizes)
+        row = int(np.argmax(at_fault if at_fault.any() else sizes))  # or only their sum overflowed
         mean = self.model.formulas.evaluate(self.model.y[[row]], self.eta[[row]], "mean")[0, 0]
         return InvalidMean.at(self.model, row, self.eta[row], mean)
 
@@ -179,7 +184,7 @@ def scale_of(loglik_size: Any, score_size: Any, weight_size: Any) -> Any:
     """(Σ|row scores|)² / Σ|observed weights|, but never far above Σ|ℓᵢ|. It takes arrays too.
 
     Near a good fit a row's squared score averages to φ times its weight, so this is about n φ.
-    Far from one, ℓ can be a straight slope, with weights that vanish and scores that do not.
+    Far from one, ℓ can be nearly linear in η, with weights that vanish and scores that do not.
     The ratio is then huge, and any slope would look negligible beside it.
     """
     ratio = score_size / (weight_size + TINY) * score_size  # squaring first could overflow

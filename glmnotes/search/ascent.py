@@ -29,7 +29,7 @@ def safeguarded(point: Point | ExactPoint) -> Any:
     try:
         return _within_edges(point)
     except SingularMatrix:
-        if isinstance(point, ExactPoint):  # then I is truly singular
+        if isinstance(point, ExactPoint):  # which has no underflow, so the matrix is singular
             raise
         # Far along a ray the weights underflow and leave I singular, yet the climb must go on.
         return point.expected_curvature.solve_regularised(point.score)

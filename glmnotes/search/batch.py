@@ -14,7 +14,7 @@ from ..model.model import Model
 from ..model.point import scale_of
 from .progress import count_step
 
-#: Added to the diagonal of each curvature, in proportion, so that every one has an inverse.
+#: Added to the diagonal of each curvature, in proportion, so that nearly all have an inverse.
 RIDGE = 1e-12
 #: The climbs of a batch times the rows of the model: few enough to stay in the cache.
 BATCH_ENTRIES = 32_768
@@ -36,7 +36,8 @@ def rough_climbs(
     weights = reweightings * model.weights
     size = max(1, BATCH_ENTRIES // len(model.y))
     # BLAS's threads gain nothing on such small products, and stall if the machine is busy.
-    with one_blas_thread((weights.size, starts.shape[1])):
+    stacked_X = weights.size, starts.shape[1]  # the shape of X, repeated for each climb
+    with one_blas_thread(stacked_X):
         batches = [
             _batch(model, starts[k : k + size], weights[k : k + size], max_steps, tolerance)
             for k in range(0, len(starts), size)
@@ -63,12 +64,12 @@ def _batch(
 
         moved = going[rose]
         betas[moved], logliks[moved] = trials[rose], heights[rose]
-        terms = terms[:, rose]
-        _, scores, observed, expected = terms
+        row_logliks, scores, observed, expected = terms[:, rose]
         floored = np.maximum(observed, WEIGHT_FLOOR * expected)
         steps[moved], slopes = _directions(model.X, scores, floored)
-        sizes = abs(terms[:3]).sum(axis=2)  # Σ|ℓᵢ|, Σ|scores| and Σ|observed weights|
-        finished[moved] = ~(slopes > tolerance * scale_of(*sizes))  # a NaN slope ends a climb too
+        scales = scale_of(*(abs(values).sum(axis=1) for values in (row_logliks, scores, observed)))
+        finished[moved] = ~(slopes > tolerance * scales)  # a NaN slope ends a climb too
+        finished |= np.isinf(logliks)  # its start was invalid
         if finished.all():
             break
     return betas, logliks

@@ -18,17 +18,19 @@ from ..model.point import Point
 from .programs import nonnegative_least_squares
 from .rank import ALIASED
 
-#: A resting row's weight, as a multiple of all the others together. It outweighs any negative
-#: curvature across the edge, and costs only two digits of conditioning.
+#: A resting row's weight, as a multiple of all the others together. It is meant to outweigh any
+#: negative curvature across the edge, and costs only two digits of conditioning.
 STIFFNESS = 100
-#: The same for the finite slope that stands in for an infinite one.
+#: The same for the finite slope that stands in for an infinite one. It is larger, since another
+#: row's pull is multiplied by its leverage on this one, and a large slope costs no conditioning.
 PINNING = 1e3
-#: How nearly the KKT equation must balance, beside the size of its terms.
+#: How nearly the KKT equation must hold, beside the size of its terms.
 KKT_TOLERANCE = 1e-6
-#: A change in η of this fraction of a typical one is too small to matter to those conditions.
-KKT_STEP = 1e-6
-#: A ratio that is safe to square.
-HUGE = 1e100
+#: A step in η below this fraction of a typical η is no movement. On a ray the step stays near 1.
+NEGLIGIBLE_STEP = 1e-3
+#: A constraint with so many times more room than the worst one lacks is as good as absent. The cap
+#: keeps the squares in least squares from overflowing.
+MOST_ROOM = 1e100
 
 
 class Constraints(NamedTuple):
@@ -120,7 +122,7 @@ def _nearest_feasible(d: Array, root: Array, limits: Constraints) -> Array:
     worst = h.max()
     if not worst > 0:  # only rounding had put a row outside
         return d
-    E = np.column_stack([G, np.maximum(h / worst, -HUGE)])
+    E = np.column_stack([G, np.maximum(h / worst, -MOST_ROOM)])
     if not np.isfinite(E).all():  # the step has overflowed, and the line search will refuse it
         return d
 
@@ -128,7 +130,7 @@ def _nearest_feasible(d: Array, root: Array, limits: Constraints) -> Array:
     target = np.eye(E.shape[1])[-1]
     u = nonnegative_least_squares(E, target)
     residual = u @ E - target
-    z = residual[:-1] / max(-residual[-1], 1 / HUGE)
+    z = residual[:-1] / max(-residual[-1], 1 / MOST_ROOM)  # only rounding can make that zero
     d = d + root @ (worst * z)
 
     # One round of iterative refinement, to land on the edge and not merely near it.
@@ -153,15 +155,16 @@ def _pinning_score(point: Point) -> Array:
 
 
 def _pinned(point: Point) -> Array:
-    """A mask of the rows whose score is infinite, as it can be on an edge."""
+    """A mask of the rows whose score is not finite, as can happen on an edge."""
     return np.asarray(~np.isfinite(point.per_row("score")))
 
 
 def stiffened(point: Point, weights: Array) -> Array:
     """These weights, but large and finite in each row that rests on an edge.
 
-    Such a row does not move along the edge, so its weight cannot change a step there. But as in an
-    augmented Lagrangian, it makes the matrix positive definite if that is so along the edge.
+    A step that keeps such a row on its edge leaves its η alone, and so is not affected. But as in
+    an augmented Lagrangian, the matrix becomes positive definite if it is so for those steps. A row
+    that should leave its edge still does, by a short step, and then has its own weight again.
     """
     if not point.on_edge:
         return weights
@@ -211,9 +214,8 @@ def kkt_multipliers(point: Point) -> Array | None:
 
 def _score_sizes(point: Point) -> Array:
     """For each entry of the score, the size of its terms: the yardstick for calling it zero."""
-    scores = abs(point.row_scores)
-    sizes = np.sum(point.model.X.in_blocks(lambda block, rows: scores[rows] @ abs(block)), axis=0)
-    # The terms vanish too if their rows are fitted exactly. So add the change in the score over a
-    # step that is too small to matter.
-    over_a_step = abs(point.observed).sum(axis=0) * KKT_STEP * point.model.typical_eta
-    return np.asarray(sizes + over_a_step + TINY)
+    # A row that is fitted exactly has no score to go by, so add that of a negligible step.
+    step = NEGLIGIBLE_STEP * point.model.typical_eta
+    scores = abs(point.row_scores) + abs(point.observed_weights) * step
+    sizes = point.model.X.in_blocks(lambda block, rows: scores[rows] @ abs(block))
+    return np.asarray(np.sum(sizes, axis=0) + TINY)

@@ -22,6 +22,8 @@ REGULAR_INFLUENCE = 0.4
 DEVIANCE_TO_LEVERAGE = 5
 #: In a regular model J is within so much more, or less, than I in every direction: a factor of 3/2.
 REGULAR_EXCESS = 1 / 2
+#: And its residuals' autocorrelation is under so many standard errors, each 1/√n.
+REGULAR_AUTOCORRELATION = 2
 
 
 class Influence:
@@ -36,7 +38,10 @@ class Influence:
 
     @cached_property
     def leverage(self) -> Array:
-        """The hat values, with each row given the greater of its two weights."""
+        """The hat values, by the greater of each row's expected and absolute observed weight.
+
+        A row that curves strongly either way can make a rival, whatever its expected weight.
+        """
         point, X = self.point, self.point.model.X
         weights = stiffened(point, np.maximum(point.expected_weights, abs(point.observed_weights)))
         return weights * X.quadratic_forms(Curvature(X.gram(weights)).inverse())
@@ -62,7 +67,8 @@ class Influence:
         allowed = 1 + REGULAR_EXCESS * (1 - self.leverage.max())
         if ratios[0] < 1 / allowed or ratios[-1] > allowed:
             return False
-        # 3. Lack of fit: in the order of the means, the residuals' autocorrelation is over 2/√n.
+        # 3. Lack of fit: in the order of the means, neighbouring residuals are alike.
         residuals = np.copysign(np.sqrt(self._deviances), point.row_scores)[np.argsort(point.eta)]
         residuals -= residuals.mean()
-        return bool(residuals[1:] @ residuals[:-1] < 2 / np.sqrt(n) * (residuals @ residuals))
+        most = REGULAR_AUTOCORRELATION / np.sqrt(n)
+        return bool(residuals[1:] @ residuals[:-1] < most * (residuals @ residuals))

@@ -4,7 +4,7 @@ Forming XᵀWX costs as much as several passes over X. The sample's curvature is
 so BFGS steps that start from it need a pass each and no matrix. The information is formed from
 all the rows once, at the end, where it serves both the last check and the standard errors.
 
-The sample affects only the time. Whenever it misleads, the caller climbs on all the rows instead.
+Whenever the sample misleads, the caller climbs on all the rows instead.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ from ..fit.loop import TOLERANCE, climb
 from ..fit.steps import armijo
 from ..fit.trace import Trace
 from ..model.curvature import Curvature
-from ..model.design import generic
+from ..model.design import random_multipliers
 from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point, valid_point
@@ -28,7 +28,7 @@ from .rivals import SAME_HEIGHT, local_maxima
 
 #: The fewest rows in a sample. A pass over fewer takes as long, being mostly Python's overhead.
 LEAST_ROWS = 1500
-#: The fewest for each column. The sample's curvature is then right to about 2 / √50, or 30%.
+#: The fewest for each column. The sample's curvature then has a relative error of about 1 / √50.
 ROWS_PER_COLUMN = 50
 #: The least fraction of the rows. The whole pilot fit then costs less than one pass over them all,
 #: and ends about √40 of the final standard errors from the maximum.
@@ -52,6 +52,8 @@ MEDIAN_OF = 9
 
 #: The fit stops when its mean squared error, in standard errors, is this: 1e-5 of one.
 SQUARED_ERROR = 1e-10
+#: The same for a pilot fit with only one maximum. Half of its own standard error is near enough.
+PILOT_SQUARED_ERROR = 1 / 4
 #: BFGS only estimates that error. The true one may be twice as large, and so its square 4 times.
 ESTIMATE_SLACK = 4
 #: Responses may scatter so many times as much as a known dispersion says before that is heeded.
@@ -59,8 +61,8 @@ MOST_OVERDISPERSION = 10
 #: A good pilot fit leaves a slope of well under its `scale`. One of so many times as much means
 #: that a row outside the sample has gone far wrong, as by a mean of e¹⁰⁰, where BFGS would crawl.
 MOST_SLOPE = 100
-#: BFGS starts afresh from the true curvature if a step fails to cut the slope by this factor. The
-#: sample's curvature should give about ROWS_PER_COLUMN, so this is a tenth of that.
+#: BFGS starts afresh from the true curvature if a step fails to cut the slope by this factor. A
+#: good sample cuts it by about its rows over its columns, 50 or more, so this is a tenth of that.
 PROGRESS = 5
 #: BFGS needs five to eight steps from a good pilot. After so many, Newton's method takes over.
 BFGS_STEPS = 12
@@ -121,11 +123,12 @@ def _rare_rows(model: Model, sample: Model) -> Array:
     counts = sample.X.counts_unlike(usual)
     rare = counts < RARE
     # The intercept never departs from 1. Taking it for rare would cost every fit a pass over X.
-    intercept = np.flatnonzero((usual == 1) & (counts == 0))[:1]
-    rare[intercept] = False
+    all_ones = np.flatnonzero((usual == 1) & (counts == 0))
+    if len(all_ones):
+        rare[all_ones[0]] = False
     if not rare.any():
         return np.zeros(n, dtype=bool)
-    mixture = rare * generic(p)  # so that one product looks at all those columns
+    mixture = rare * random_multipliers(p)  # so that one product looks at all those columns
     if_usual = usual @ mixture
     return np.asarray(abs(model.X @ mixture - if_usual) > ALIASED * abs(if_usual))
 
@@ -147,8 +150,7 @@ def pilot_fits(start: Point) -> list[Climb]:
     rows, p = start.model.X.shape
     if not start.model.formulas.concave:  # the heights must be good enough to compare
         return local_maxima(start, SAME_HEIGHT)[:RIVALS_FOLLOWED]
-    # A lone maximum need only be found to within half of the sample's standard errors.
-    return local_maxima(start, tolerance=(1 / 2) ** 2 * p / rows)
+    return local_maxima(start, tolerance=PILOT_SQUARED_ERROR * p / rows)  # as in `_tolerance`
 
 
 # 3. The correction
@@ -187,7 +189,7 @@ def _on_all_rows(model: Model, pilot_fit: Climb) -> Climb | None:
     if point is None:
         return None
 
-    # Confirm BFGS's estimate of the slope. I will do for that, and the standard errors need it.
+    # Confirm BFGS's estimate by the expected information, which the standard errors need anyway.
     if trace.converged and point.concave:
         slope = point.slope(point.expected_curvature.solve_regularised(point.score))
         if slope <= ESTIMATE_SLACK * tolerance * point.scale:
@@ -201,7 +203,7 @@ def _tolerance(model: Model, pilot: Point) -> float:
     n, p = model.X.shape
     # The slope is about φ times the sum of the p squared errors, and the scale is about n φ.
     tolerance = SQUARED_ERROR * p / n
-    # That φ is the responses' own. If the errors will use a much smaller, known one, aim closer.
+    # That φ is the responses' own. If standard errors will use a far smaller one, aim closer.
     if known := model.formulas.family.dispersion:
         overdispersion = pilot.scale / (n * known)
         if overdispersion > MOST_OVERDISPERSION:

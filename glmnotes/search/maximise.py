@@ -1,4 +1,9 @@
-"""The search for a maximum: choose starts, climb from them, and check the highest end."""
+"""The search for a maximum: choose starts, climb from them, and check the highest end.
+
+A climb's *end* is the point where it stops. A *ray* is a direction in which the likelihood rises
+for ever (rays.py), and a *rival* is another local maximum (rivals.py). The model that comes here
+has no row of weight zero.
+"""
 
 from dataclasses import replace
 
@@ -29,24 +34,25 @@ def maximise_on_branches(model: Model) -> tuple[Model, Maximum]:
     refusals = []
     for branch in model.formulas.branches:
         side = model if branch is model.branch else replace(model, branch=branch)
-        if any(_is_beyond_reach(side, maximum) for _, maximum in found):
+        if any(_cannot_beat(side, maximum) for _, maximum in found):
             continue
         try:
             with counting_steps(side.X):
                 found.append((side, maximise(side)))
-        except NoValidMean as error:  # this branch is empty, but another may not be
+        except NoValidMean as error:  # any other failure could hide the highest maximum
             refusals.append(error)
     if not found:
         raise refusals[0]
-    (side, best), *others = sorted(found, key=lambda pair: -pair[1].loglik)
-    for _, other in others:
+    found.sort(key=lambda pair: -pair[1].loglik)
+    best_side, best = found[0]
+    for _, other in found[1:]:
         # An equal height on another branch is another maximum, unless it is the limit of a ray.
         if other.ray is None and best.loglik - other.loglik <= tie(other.point):
             best = replace(best, rivals=(0.0, *best.rivals))
-    return side, best
+    return best_side, best
 
 
-def _is_beyond_reach(side: Model, maximum: Maximum) -> bool:
+def _cannot_beat(side: Model, maximum: Maximum) -> bool:
     """Is a maximum from another branch as good as the best conceivable means on this one?"""
     best_conceivable = side.formulas.predictor(side.nearest_means)
     return bool(side.deviances(maximum.eta).sum() <= side.deviances(best_conceivable).sum())
@@ -77,16 +83,18 @@ def _through_sample(model: Model, sample: Model) -> Maximum | None:
     guess = Guess(sample)
     if not guess.curvature.safely_positive:
         return _without_aliased(model, sample)
-    ray = _ray_of_a_level(sample)
-    if ray and (ray := rays.along(model, ray.direction)):
+    if ray := _on_all_rows(model, _ray_of_a_level(sample)):
         return _limit(model, ray)
-
     pilots = large.pilot_fits(guess.start())
-    ray = rays.evident_ray(pilots[0].point)
-    if ray and (ray := rays.along(model, ray.direction)):
-        return _limit(model, ray, pilots[0].trace)
+    if ray := _on_all_rows(model, rays.evident_ray(pilots[0].point)):
+        return _limit(model, ray)
     ends = large.corrected(model, pilots)
     return _best(ends) if ends else None
+
+
+def _on_all_rows(model: Model, ray_of_sample: Ray | None) -> Ray | None:
+    """The sample's ray, if it has one and the other rows allow it."""
+    return None if ray_of_sample is None else rays.along(model, ray_of_sample.direction)
 
 
 def _ray_of_a_level(model: Model) -> Ray | None:
@@ -141,6 +149,10 @@ def _best(ends: list[Climb]) -> Maximum:
 
 
 def _limit(model: Model, ray: Ray, trace: Trace | None = None) -> Maximum:
-    """The supremum along a ray. The rows that it leaves alone are fitted by themselves."""
+    """The supremum along a ray. The rows that it leaves alone are fitted by themselves.
+
+    Under complete separation there are no such rows. Every column is then aliased in the remainder,
+    which is fitted with no coefficients, and has ℓ = 0.
+    """
     remainder = maximise(model.rows(ray.runs == 0))
     return ray.limit(model, remainder, trace or remainder.trace)

@@ -14,7 +14,7 @@ SLACK = 1e-9
 #: The solver starts with so many rows, and so many more for each variable. So few cost no more than
 #: its own overhead, and an answer needs only one for each variable.
 FIRST_ROWS, ROWS_PER_VARIABLE = 200, 4
-#: The rounding error in a row's product with a residual, relative to their lengths.
+#: The rounding error in a row's product with a residual, beside the lengths of row and target.
 PRODUCT_ROUNDING = 4 * np.finfo(float).eps
 #: Least squares may take so many steps for each row and column. Tied rows need far more than the
 #: three that SciPy allows.
@@ -26,7 +26,7 @@ BVLS_TOLERANCE = 1e-13
 def optimum(gain: Array, A: Array, least: Array, bounds: list[Any]) -> Array | None:
     """Maximise gain @ v subject to A @ v >= least, and bounds on each v.
 
-    None if that is infeasible, or if the solver fails. So None is never taken to prove anything.
+    None if the solver finds no answer, as when the constraints cannot be met.
     """
     from scipy.optimize import linprog  # imported late: a climb without edges needs no SciPy
 

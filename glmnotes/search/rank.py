@@ -9,7 +9,7 @@ import numpy as np
 from ..define.symbols import Array
 from ..model.blocks import SMALL
 from ..model.curvature import MOST_INFLATION, Curvature
-from ..model.design import Design, generic
+from ..model.design import Design, random_multipliers
 from ..model.factors import Factored
 
 #: A sum is zero if it is this small beside its terms. So a column is aliased if it lies this
@@ -60,7 +60,7 @@ def null_space_from_gram(X: Design, sample: Design | None = None) -> Array | Non
     lengths = np.sqrt(gram.diagonal())
     empty = lengths == 0
     # A column may only seem empty: the sample missed its entries, or their squares underflowed.
-    if empty.any() and (X @ (empty * generic(p))).any():
+    if empty.any() and (X @ (empty * random_multipliers(p))).any():
         return None
     lengths[empty] = 1
     gram = gram / lengths / lengths[:, None]
@@ -79,8 +79,9 @@ def null_space_from_gram(X: Design, sample: Design | None = None) -> Array | Non
         null[used, k] = -np.linalg.solve(gram[np.ix_(used, used)], gram[used, j])
     null /= lengths[:, None]  # from columns of length 1 back to those of X
 
-    # XᵀX has lost half the digits, so try the relations on X itself, all in one product.
-    mixture = null @ generic(null.shape[1])
+    # XᵀX has lost half the digits, so try the relations on X itself, all in one product. Each is
+    # still scaled so that its aliased column has length 1, which makes this test a relative one.
+    mixture = null @ random_multipliers(null.shape[1])
     if mixture.any() and np.linalg.norm(X @ mixture) > ALIASED:
         return None
     return np.asarray(null * lengths[~kept])  # which makes each 1 at its aliased column
@@ -136,7 +137,7 @@ def independent_basis(X: Design, weights: Array | None = None) -> tuple[Array, A
         coefficient_errors = noise * np.linalg.norm(basis, axis=1)
         used = abs(relation) > coefficient_errors
         used[j:] = False
-        if used.sum() < rank:
+        if used.sum() < rank:  # some kept column plays no part
             relation[:j] = 0
             relation[used] = -np.linalg.lstsq(R[:, used], R[:, j])[0]
         relations.append(relation * lengths[j] / lengths)

@@ -41,10 +41,10 @@ BALANCING_ROUNDS = 20
 
 @dataclass(frozen=True)
 class Ray:
-    """A direction, and where it sends each linear predictor: -1, 0 or +1."""
+    """A direction, and which way it sends each linear predictor."""
 
     direction: Array
-    runs: Array
+    runs: Array  # for each row: -1 if its η runs to -∞, +1 if to +∞, and 0 if it stays
 
     def limit(self, model: Model, remainder: Maximum, trace: Trace) -> Maximum:
         """The supremum along this ray, given the maximum for the rows that it leaves alone."""
@@ -122,8 +122,8 @@ def dummy_ray(model: Model) -> Ray | None:
         return None
     counts = model.X.T @ np.ones(len(signs))
     totals = model.X.T @ signs
-    # This only picks out likely columns, such as dummies with their whole sums. `along` decides.
-    one_way = (abs(totals) == counts) & (counts % 1 == 0)
+    looks_like_dummy = counts % 1 == 0  # a column of 0 and 1 sums to an integer; `along` decides
+    one_way = looks_like_dummy & (abs(totals) == counts)
     return along(model, np.sign(totals) * one_way) if one_way.any() else None
 
 
@@ -199,7 +199,7 @@ def _find(X: Design, signs: Array) -> Ray | None:
         return None
     candidates = X.rows(rows)
 
-    # 2. The linear program, in coordinates v for those directions that have no units. The
+    # 2. The linear program, in unit-free coordinates v for those directions. The
     #    candidates move by Z @ v, and none of them the wrong way if A @ v >= 0.
     basis = free @ independent_basis(candidates.transformed(free))[0]
     Z = candidates @ basis

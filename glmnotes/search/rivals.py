@@ -18,26 +18,28 @@ from .batch import rough_climbs
 from .influence import Influence
 from .rays import rising_ray
 
-#: A step on one row costs about as much as its p columns and so many more.
+#: Evaluating a row's formulas costs about as much as this many more columns would.
 FORMULA_COST = 10
 #: A round is a batch of restarts. Their number, within the limits below, is this over the cost of
 #: a step on all the rows, so that a round takes some 10 ms.
 EFFORT = 150_000
 FEWEST_RESTARTS, MOST_RESTARTS = 8, 256
-#: A model that shows no sign of rivals gets a round with this many times less effort.
-SHORT_ROUND = 4
+#: A model that shows no sign of rivals gets a round with this many times less effort, and at most
+#: this many random restarts.
+SHORT_ROUND, SHORT_RESTARTS = 4, 8
 #: The search ends after so many rounds with no higher maximum, or half as many if it sees no rival.
 PATIENCE = 4
 #: Along a ray every round can gain a little, so there is a limit in all.
 MOST_ROUNDS = 16
 #: So many of the highest maxima serve as origins, and so many new ends of a round are finished.
 BEST_FEW = 4
-#: The greatest size of each part of a restart's log weights. Rivals are found most often under
-#: weights so uneven that a handful of rows decide the fit.
+#: The greatest standard deviation of a random part of a restart's log weights. Rivals are found
+#: most often under weights so uneven that a handful of rows decide the fit.
 SPREAD = 8
 #: The log weight that all but leaves a row out, or with the other sign insists on it.
 DECISIVE = 2 * SPREAD
-#: A restart's steps under the changed weights and under the true ones, and their tolerance.
+#: A restart's steps under the changed weights and under the true ones, and their tolerance. Going
+#: away need only leave the origin's peak, but coming back must end near enough to compare heights.
 STEPS_AWAY, STEPS_BACK, RESTART_TOLERANCE = 20, 40, 1e-7
 #: A rough climb stops short of its maximum by about its tolerance, or more if it was slow. This
 #: fraction of the scale allows for that.
@@ -68,7 +70,7 @@ def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
         # leaves out the remoter half of the rows, and as many random ones as cost little.
         remote = influence.leverage > np.median(influence.leverage)
         reweightings = np.exp(-DECISIVE * remote)[None]
-        if count := min(affordable // SHORT_ROUND, FEWEST_RESTARTS):
+        if count := min(affordable // SHORT_ROUND, SHORT_RESTARTS):
             reweightings = np.vstack([reweightings, _random_reweightings(influence, count, random)])
         ends, restart_ends = _round(ends, start, reweightings, tolerance)
         if len(ends) == 1:
@@ -80,7 +82,8 @@ def local_maxima(start: Point, tolerance: float = TOLERANCE) -> list[Climb]:
         if influence.point is not ends[0].point:  # a higher maximum has turned up
             influence = Influence(ends[0].point)
             rounds_without_gain = 0
-        if rounds_without_gain == (PATIENCE if len(ends) > 1 else PATIENCE // 2):
+        patience = PATIENCE if len(ends) > 1 else PATIENCE // 2
+        if rounds_without_gain == patience:
             break
         reweightings = _random_reweightings(influence, restarts, random)
         ends, more_ends = _round(ends, start, reweightings, tolerance)
@@ -181,7 +184,8 @@ def _random_reweightings(influence: Influence, count: int, random: np.random.Gen
     whitening = Curvature(model.X.gram(model.weights)).inverse_root()
     positions = (model.X @ (whitening @ random.normal(size=(p, count)))).T
     ranks = positions.argsort(axis=1).argsort(axis=1)  # the second sort inverts the first
-    logs = SPREAD * strengths() * (ranks / n - 1 / 2) * np.sqrt(12)  # the ranks, with variance 1
+    standard_ranks = (ranks / n - 1 / 2) * np.sqrt(12)  # with mean 0 and variance 1
+    logs = SPREAD * strengths() * standard_ranks
     # 2. Favour rows one by one.
     logs += SPREAD * strengths() * random.normal(size=(count, n))
     # 3. Insist on, or give up on, the rows of most leverage.

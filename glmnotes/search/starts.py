@@ -39,7 +39,7 @@ class Guess:
         return self.curvature.solve_regularised(self.model.X.T @ self._Wz)
 
     def start(self) -> Point:
-        """The guess, unless it is invalid, on an edge, or worse than a constant mean."""
+        """The guess, unless it is invalid, on an edge, or clearly worse than a constant mean."""
         model = self.model
         # The coefficients that come nearest, by weighted least squares, to a constant mean.
         target = model.central_eta - model.offset
@@ -53,11 +53,12 @@ class Guess:
         return guess if guess and guess.loglik >= safe.loglik else safe
 
     def _is_near_enough(self, guess: Point, constant: Array) -> bool:
-        """Is the guess at worst a step or so behind the constant, in a concave model?
+        """Does the slope show that the guess is not far worse than the constant?
 
         The danger is a row of little weight and extreme x, to which least squares gives a mean like
-        e¹⁰⁰. Newton's method would need a hundred steps to undo that, and it shows as a huge slope
-        back to the constant. An ordinary slope is below that of a quadratic with its peak there.
+        e¹⁰⁰. Newton's method would need a hundred steps to undo that. With b the way back to the
+        constant, concavity says that going there gains at most Uᵀb. If ℓ were a quadratic with the
+        start's curvature B, and the constant were its peak, Uᵀb would be bᵀBb. So accept any less.
         """
         back = constant - guess.beta
         return bool(guess.slope(back) < back @ self.curvature.matrix @ back)

@@ -10,22 +10,20 @@ from ..model.factors import Factored
 from ..model.model import Model
 from ..model.point import Point, valid_point
 from .ascent import MOST_STEPS, Climb, ascend, continued, safeguarded
-from .edges import constraints, kkt_multipliers, reduced_curvature, stiffened
+from .edges import NEGLIGIBLE_STEP, constraints, kkt_multipliers, reduced_curvature, stiffened
 from .maximum import Maximum, NoMaximum
 from .rank import independent_basis
-from .rays import FADED, Ray, faded_ray, rising_ray
+from .rays import Ray, faded_ray, rising_ray
 
-#: A step in η below this fraction of a typical η is no movement. On a ray the step stays near 1.
-NEGLIGIBLE_STEP = 1e-3
 #: Where the likelihood is flat at an edge, each step closes a fixed fraction of the gap and never
 #: arrives. A row whose next step would close more than this fraction is still on its way.
 CREEPING = 0.01
 #: How many times a difficult climb is preconditioned afresh and resumed. Weights that span many
 #: orders of magnitude have needed more than three.
 ATTEMPTS = 8
-#: Its tolerance. On a ray the slope falls with the weights, or at worst with their square, so this
-#: follows the ray until its rows have faded.
-FINE_TOLERANCE = FADED**2 / 100
+#: The tolerance of a difficult climb. Along a ray the slope falls as the rows' weights do, so this
+#: leaves a wide margin for following it until they have fallen to FADED.
+FINE_TOLERANCE = 1e-26
 #: The least weight in the preconditioner, beside the greatest. Its root is still above rounding.
 LEAST_WEIGHT = 1e-24
 #: How many lengths, each half the last, are tried along a direction of negative curvature.
@@ -99,7 +97,7 @@ def checked(end: Climb) -> Maximum | None:
 
 
 def _curvature(point: Point) -> tuple[Array, Curvature]:
-    """As `reduced_curvature`, but I stands in for J where it can: the errors will need I anyway."""
+    """As `reduced_curvature`, but I stands in for J where it can. Standard errors need it too."""
     if point.concave:
         return np.eye(len(point.beta)), point.expected_curvature
     return reduced_curvature(point)
