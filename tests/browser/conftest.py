@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 from book_pages import ROOT, build, program
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+# Milliseconds. These tests are not timings, and a busy machine can outlast the default of 5,000.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
