@@ -367,8 +367,9 @@ class Fit(Shown):
 
     def _profile_p_values(self, combinations: Array, estimates: Array) -> Array:
         p_values = np.full(len(estimates), np.nan)
-        for k in progress(self._positions_to_profile(combinations), "Likelihood-ratio tests"):
-            p_values[k] = self._profile(combinations[k], estimates[k]).p_value()
+        with self.core.X.in_use():
+            for k in progress(self._positions_to_profile(combinations), "Likelihood-ratio tests"):
+                p_values[k] = self._profile(combinations[k], estimates[k]).p_value()
         return p_values
 
     # Results for each row

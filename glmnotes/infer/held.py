@@ -59,14 +59,10 @@ class HeldLikelihood:
         free = span.coordinates(model.X @ maximum.beta) if maximum.ray is None else None
         self.estimate = Refit(estimate, 0.0, free)
 
-        # By the quadratic approximation, holding the value one unit higher moves beta by its
-        # regression on the value. Where that is NaN, assume no movement.
-        inverse = inverse_information(maximum, "observed")
-        covariances = maximum.basis @ (inverse @ (combination @ maximum.basis))
-        variance = combination @ covariances if np.isfinite(estimate) else np.nan
-        regression = np.nan_to_num(covariances / variance)
+        variance, regression = _quadratic_approximation(maximum, combination, estimate)
         self.tangent: Array = span.coordinates(model.X @ regression)
-        self.se = float(np.sqrt(dispersion * variance)) if dispersion else 0.0
+        is_perfect_fit = dispersion == 0  # its error is zero, even if `variance` is NaN
+        self.se = 0.0 if is_perfect_fit else float(np.sqrt(dispersion * variance))
 
     def climb(self, value: float, start: Array | None) -> Refit:
         return self._refit(value, start)
@@ -98,6 +94,20 @@ def _split_design(X: Design, combination: Array, aliased: Array) -> tuple[Array,
     # The free coefficients can take up the part of the held column that lies in their span.
     # Leaving it out keeps the offset small, which saves digits.
     return span.residual(X @ particular), span
+
+
+def _quadratic_approximation(
+    maximum: Maximum, combination: Array, estimate: float
+) -> tuple[float, Array]:
+    """The value's variance at dispersion 1, and how far beta moves for a unit change in the value.
+
+    There is no such approximation at a boundary, or for an estimate that is not finite. The
+    variance is then NaN, and beta is taken not to move.
+    """
+    inverse = inverse_information(maximum, "observed")
+    covariances = maximum.basis @ (inverse @ (combination @ maximum.basis))  # of beta and the value
+    variance = float(combination @ covariances) if np.isfinite(estimate) else np.nan
+    return variance, np.nan_to_num(covariances / variance)
 
 
 def _cheapest_deviance(maximum: Maximum, dispersion: float) -> Callable[[Model, Maximum], float]:

@@ -88,23 +88,22 @@ def mean_variance(
     family: Family, mean: Array, squares: Array, candidates: Sequence[Family | Formula]
 ) -> Figure:
     """Weighted squared residuals in bins of fitted mean, with variance functions scaled to them."""
+    given = [_variance_function(candidate) for candidate in candidates]
     can_vary = ~np.isin(mean, family.means)  # the variance is zero at an end of the range
     mean, squares = mean[can_vary], squares[can_vary]
-    logarithmic = bool(family.means != UNIT and squares.any() and mean.min() > 0)
-    functions = [_variance_function(candidate) for candidate in candidates]
-    if not functions:
-        functions = [family.variance, *_usual_functions(family, logarithmic)]
+    some_row_varies = bool(squares.any())  # if none does, there is nothing to scale a curve to
+    logarithmic = some_row_varies and family.means != UNIT and mean.min() > 0
 
     bins = _bins(mean)
     x, y = (np.bincount(bins, values) / np.bincount(bins) for values in (mean, squares))
     fig, ax = panels(subplot_kw={"xlabel": "fitted mean μ", "ylabel": "variance"})
-    ax.plot(x, y, "o", zorder=3, label="squared residuals, binned" if y.any() else "no row varies")
-    if y.any():
+    label = "squared residuals, binned" if some_row_varies else "no row varies"
+    ax.plot(x, y, "o", zorder=3, label=label)
+    if some_row_varies:
+        functions = given or [family.variance, *_usual_functions(family, mean)]
         grid = np.geomspace(x[0], x[-1], 100) if logarithmic else np.linspace(x[0], x[-1], 100)
-        for k, V in enumerate(dict.fromkeys(functions)):
-            # Each bin estimates the dispersion under this V. The median resists a wild bin.
-            ratios = np.bincount(bins, squares) / np.bincount(bins, _evaluated(V, mean))
-            curve = np.median(ratios[y > 0]) * _evaluated(V, grid)
+        for k, V in enumerate(dict.fromkeys(functions)):  # without repeats
+            curve = _dispersion(bins, squares, _evaluated(V, mean)) * _evaluated(V, grid)
             style, colour = LINE_STYLES[k % len(LINE_STYLES)], ACCENT if k == 0 else MUTED
             ax.plot(grid, curve, style, color=colour, label=_legend_entry(V))
     if logarithmic:  # so that a power is a straight line
@@ -121,11 +120,11 @@ def _variance_function(candidate: Family | Formula) -> sp.Expr:
     return applied(candidate, MU, "variance")
 
 
-def _usual_functions(family: Family, positive_means: bool) -> list[sp.Expr]:
+def _usual_functions(family: Family, mean: Array) -> list[sp.Expr]:
     """The variance functions to compare with, when the caller names none."""
     if family.means == UNIT:
         return [MU * (1 - MU), (MU * (1 - MU)) ** 2]
-    if not positive_means:
+    if mean.min() <= 0:
         return [sp.S.One]
     if family.means == REAL:
         return [sp.S.One, MU, MU**2]
@@ -139,6 +138,16 @@ def _bins(mean: Array) -> Array:
     count = int(np.clip(np.sqrt(len(mean)), FEWEST_BINS, MOST_BINS))
     cuts = np.sort(mean)[np.arange(1, count) * len(mean) // count]
     return np.unique(np.digitize(mean, cuts - EQUAL_MEANS * abs(cuts)), return_inverse=True)[1]
+
+
+def _dispersion(bins: Array, squares: Array, variances: Array) -> float:
+    """The median of the bins' own estimates, which resists a wild bin.
+
+    A bin that is fitted exactly gives no estimate.
+    """
+    totals = np.bincount(bins, squares)
+    estimates = totals / np.bincount(bins, variances)
+    return float(np.median(estimates[totals > 0]))
 
 
 def _evaluated(V: sp.Expr, mean: Array) -> Array:

@@ -75,7 +75,7 @@ def variance_power(fit: Fit) -> Power:
         raise ValueError("variance_power takes a fit from GLM.fit, such as model.fit().")
     with fit.core.X.in_use():
         estimate, residuals = estimate_power(fit)
-    z = scipy.special.ndtri(0.975)
+    z = scipy.special.ndtri(0.975)  # the trend falls from z at the lower end to -z at the upper
     lower = first_root(lambda power: residuals.trend(power) - z, estimate, residuals.steps)
     upper = first_root(lambda power: residuals.trend(power) + z, estimate, residuals.steps)
     return Power(estimate, (lower, upper))
@@ -124,14 +124,15 @@ class Residuals:
 
     def trend(self, power: float) -> float:
         """The trend of the excess in log mu, over its standard error. It falls with the power."""
-        log_mean, excess = self.terms(power)
+        covariate, excess = self.terms(power)
         # Koenker's studentising: the variance of the excess is estimated, so the Tweedie formula
         # only sets the weights. Fitting shrinks a squared residual by df, and its variance by df².
-        pooled_variance = (excess @ excess) / (self.df @ self.df)
-        # Fitting also correlates the squares of rows with like means. With H the hat matrix, a
-        # row's variance and covariances go as the squares in its row of 1 - H, which add up to df.
-        variance_of_trend = pooled_variance * (log_mean**2 @ self.df)
-        return float(log_mean @ excess / np.sqrt(variance_of_trend))
+        unshrunk_variance = (excess @ excess) / (self.df @ self.df)
+        # Fitting also correlates the squares: the covariance of two goes as the square of their
+        # entry in 1 - H, with H the hat matrix. Along a row those add up to df. Correlated rows
+        # have like means, so they are taken to share one value of the covariate.
+        variance_of_trend = unshrunk_variance * (covariate**2 @ self.df)
+        return float(covariate @ excess / np.sqrt(variance_of_trend))
 
 
 def estimate_power(fit: Fit) -> tuple[float, Residuals]:
@@ -154,7 +155,7 @@ def _starting_point(fit: Fit) -> Point:
 
     The point leaves out any cell of zeros, which says nothing about the power.
     """
-    if fit.core.y.min() >= 0:
+    if fit.core.y.min() >= 0:  # a negative response can draw a quasi-Poisson mean to zero
         with suppress(NoMaximum):
             return _refit(fit.core, 1, beta=None).point
     return fit.maximum.point

@@ -187,16 +187,18 @@ def variance_by_ratios(groups: Groups, fit: MeanFit, bandwidth: float, linear: b
     """The variance at each group: a pilot curve, times the local average of square over pilot.
 
     A plain average is biased where the variance has a trend. The ratios have little trend left.
+    The pilot is a local line through the log variances. Without `linear` there is no pilot.
     """
     widths = _variance_widths(groups, bandwidth)
     K = local_constant(groups, groups.centre, widths)
     squares, df = groups.averages(fit.squares), fit.df / groups.count
-    variances: Array = (K @ squares) / (K @ df)
+    share_kept = K @ df  # of the variance, by the squares, since fitting the mean shrank them
+    variances: Array = (K @ squares) / share_kept
     if linear:
         L = local_line(groups, groups.centre, PILOT_WIDTH * widths)
         for _ in range(CORRECTIONS):
             pilot = np.exp(L @ np.log(variances))
-            variances = pilot * (K @ (squares / pilot)) / (K @ df)
+            variances = pilot * (K @ (squares / pilot)) / share_kept
     return VarianceFit(variances, float(K.trace()))
 
 
@@ -239,11 +241,13 @@ def _candidates(groups: Groups) -> Array:
     Most lie above a quarter of the usual gap. The few below it serve unevenly spaced designs.
     """
     gaps = np.diff(groups.centre)
-    least, usual = gaps.min() / 4, np.median(gaps) / 4
-    main = np.geomspace(usual, groups.span, MAIN_CANDIDATES)
-    if least > usual / 2:
+    least_gap, usual_gap = gaps.min(), np.median(gaps)
+    main = np.geomspace(usual_gap / 4, groups.span, MAIN_CANDIDATES)
+    evenly_spaced = least_gap > usual_gap / 2
+    if evenly_spaced:
         return main
-    return np.concatenate([np.geomspace(least, usual, SMALL_CANDIDATES, endpoint=False), main])
+    small = np.geomspace(least_gap / 4, usual_gap / 4, SMALL_CANDIDATES, endpoint=False)
+    return np.concatenate([small, main])
 
 
 def _replicate_variances(groups: Groups, y: Array) -> Array | None:
