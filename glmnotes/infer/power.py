@@ -33,7 +33,9 @@ LARGEST_WORKING_POWER = 4
 # The steps of the search for a power, in units of 1 / sd(log mu). The last changes the variance
 # by a factor of exp(8) over one standard deviation, which is more than any data can show.
 STEPS = np.geomspace(0.1, 8, 12)
-POWER_TOLERANCE = 1e-8  # about the accuracy of the fitted means
+# A trend this near to its target has reached it. The trend falls by 3.92 across the interval, so
+# this is about a ten-thousandth of the interval's width.
+TREND_TOLERANCE = 4e-4
 
 # The power and a typical mean are symbols in the formulas, so that one derivation serves every fit.
 _POWER, _TYPICAL = sp.Symbol("xi", real=True), sp.Symbol("m", positive=True)
@@ -140,14 +142,20 @@ def estimate_power(fit: Fit) -> tuple[float, Residuals]:
     start = _starting_point(fit)
     _check(start)
     refits = _Refits(start)
-    steps = refits.initial.steps
-    # A guess from the starting means takes no refit. It can be wild, or even infinite.
-    guess = first_root(refits.initial.trend, 1, steps)
-    guess = float(np.clip(guess, 0, LARGEST_WORKING_POWER))
-    estimate = first_root(lambda power: refits.at(power).trend(power), guess, steps)
+    # Each trial power costs a refit, so first come two guesses that hold the means fixed. In a
+    # large sample the power hardly moves the means, and a guess passes its first trial.
+    guess = _guess(refits.initial, start=1)
+    guess = _guess(refits.at(guess), start=guess)
+    estimate = first_root(lambda power: refits.at(power).trend(power), guess, refits.initial.steps)
     if np.isinf(estimate):
         raise ValueError("No power fits: the means vary too little, or a few wild rows dominate.")
     return estimate, refits.at(estimate)
+
+
+def _guess(residuals: Residuals, start: float) -> float:
+    """The power that leaves no trend in these residuals, clipped since it can be wild."""
+    power = first_root(residuals.trend, start, residuals.steps)
+    return float(np.clip(power, 0, LARGEST_WORKING_POWER))
 
 
 def _starting_point(fit: Fit) -> Point:
@@ -199,14 +207,22 @@ def _largest_working_power(y: Array) -> float:
     return LARGEST_WORKING_POWER
 
 
-def first_root(falling: Callable[[float], float], start: float, steps: Array) -> float:
-    """The zero of a falling function that steps from a start meet first, or else infinity."""
-    falling = cache(falling)  # brentq asks again for the ends of its bracket
-    way = 1 if falling(start) > 0 else -1
+def first_root(trend: Callable[[float], float], start: float, steps: Array) -> float:
+    """The zero of a falling trend that steps from a start meet first, or else infinity."""
+
+    @cache  # brentq asks again for the ends of its bracket
+    def rounded(power: float) -> float:
+        """Zero within the tolerance, which stops brentq: it has no tolerance for values."""
+        value = trend(power)
+        return 0.0 if abs(value) < TREND_TOLERANCE else value
+
+    if rounded(start) == 0:
+        return float(start)
+    way = 1 if rounded(start) > 0 else -1
     near = start
     for far in start + way * steps:
-        if way * falling(far) <= 0:
-            return float(scipy.optimize.brentq(falling, near, far, xtol=POWER_TOLERANCE))
+        if way * rounded(far) <= 0:
+            return float(scipy.optimize.brentq(rounded, near, far))
         near = far
     return way * np.inf
 
