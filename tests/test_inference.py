@@ -60,6 +60,17 @@ def test_anova_refuses_fits_that_are_not_nested():
         gn.anova(trees("Volume ~ 1", weights="Girth"), trees())
 
 
+def test_anova_notices_one_entry_changed_in_any_column():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 21)), rng.normal(size=1000)
+    larger = gn.GLM(X, y).fit()
+    for j in range(20):
+        changed = X[:, :20].copy()
+        changed[0, j] += 0.001
+        with pytest.raises(ValueError, match="nested"):
+            gn.anova(gn.GLM(changed, y).fit(), larger)
+
+
 def test_anova_exists_where_the_deviance_does_not():
     blotch, family = gn.datasets.load("leaf_blotch"), gn.quasi(lambda mu: mu**2 * (1 - mu) ** 2)
     fits = [gn.GLM.from_formula(f, blotch, family, "logit").fit() for f in ("y ~ site", "y ~ .")]
@@ -259,6 +270,20 @@ def test_a_profile_that_levels_off_beside_a_ray_has_no_end():
     fit = gn.GLM(X, rng.normal(0.6, 1, 12), "gaussian", "log").fit()
     assert (fit.profile(3, [-10, -100]) < stats.chi2.ppf(0.95, 1)).all()
     assert fit.confint()[3, 0] == -np.inf
+
+
+@pytest.mark.parametrize("seed", [18, 22])
+def test_a_profile_that_has_yet_to_rise_has_not_levelled_off(seed):
+    """The offset all but fits the two zeros, so for a long way the rise is only rounding error."""
+    rng = np.random.default_rng(seed)
+    offset, is_zero = 2 * np.r_[rng.random(10), -20, -21], np.arange(12) >= 10
+    y = np.where(is_zero, 0, np.exp(offset) + rng.normal(0, 0.3, 12))
+    fit = gn.GLM(np.c_[np.ones(12), is_zero], y, "gaussian", "log", offset=offset).fit()
+    lower, upper = fit.confint()[1]
+    assert lower == -np.inf and np.isfinite(upper)
+    shape = np.exp(offset + upper * is_zero)  # the intercept only scales it
+    squares = y @ y - (y @ shape) ** 2 / (shape @ shape)
+    assert (squares - fit.deviance) / fit.dispersion == pytest.approx(stats.chi2.ppf(0.95, 1))
 
 
 def test_anova_does_not_hide_a_larger_fit_that_is_worse():

@@ -41,10 +41,17 @@ def test_the_shape_and_coefficients_maximise_the_likelihood_together(size, theta
     assert fit.shape_se == pytest.approx((-bend[0]) ** -0.5, rel=1e-3)
 
 
-def test_a_huge_count_that_poisson_fits_exactly_does_not_hide_the_overdispersion():
-    y, alone = np.array([0, 0, 1, 9, 0, 14, 2, 0, 5000]), np.arange(9) == 8
+@pytest.mark.parametrize(
+    "counts",
+    [
+        [0, 0, 1, 9, 0, 14, 2, 0, 5000],
+        [1046, 913, 868, 1080, 1016, 1021, 922, 1008, 10**6],  # long steps would pass its maximum
+    ],
+)
+def test_a_huge_count_that_poisson_fits_exactly_does_not_hide_the_overdispersion(counts):
+    y, alone = np.array(counts), np.arange(9) == 8
     fit = gn.GLM(np.c_[np.ones(9), alone], y, gn.negative_binomial()).fit()
-    mu, thetas = np.where(alone, 5000, y[:8].mean()), np.geomspace(0.01, 1e7, 2000)
+    mu, thetas = np.where(alone, y[8], y[:8].mean()), np.geomspace(0.01, 1e7, 2000)
     assert ((y - mu) ** 2 - y).sum() < 0  # so the Poisson limit is a local maximum
     assert fit.shape == pytest.approx(max(thetas, key=lambda t: loglik(y, mu, t)), rel=0.02)
 

@@ -88,6 +88,29 @@ def test_ties_gaps_and_outlying_x(spoil):
     assert abs(np.log(gn.smooth_variance(x, y).variance(at))).max() < 0.7
 
 
+def test_a_few_rows_between_two_gaps_are_not_pooled_with_the_rest():
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.random(10_000), 3 + rng.random(20) / 10, 6 + rng.random(10_000)]
+    mean = np.where(abs(x - 3) < 1, 30, 0)
+    curve = gn.smooth_variance(x, rng.normal(mean))
+    assert abs(curve.mean(x) - mean).max() < 2
+    assert abs(np.log(curve.variance(x))).max() < 0.3
+
+
+def test_a_narrow_bandwidth_still_averages_enough_squares():
+    x, y = sample(300)
+    errors = np.log(gn.smooth_variance(x, y, 0.003).variance(x)) - x
+    assert np.mean(errors**2) < 0.6**2
+
+
+def test_heavy_tails_are_not_taken_for_changes_in_the_variance():
+    rng, roughness = np.random.default_rng(0), []
+    for x in rng.random((10, 300)):
+        curve = gn.smooth_variance(x, rng.standard_t(3, 300))
+        roughness.append(np.log(curve.variance(x)).std())
+    assert np.median(roughness) < 0.25
+
+
 def test_groups_keep_their_own_variances():
     x, sd = np.arange(5).repeat(200), np.array([1, 10, 1, 3, 1])
     y = 1000 * (x % 2) + sd[x] * np.tile([-1, 1], 500)

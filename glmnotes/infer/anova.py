@@ -132,10 +132,9 @@ def _check_comparable(smaller: Fit, larger: Fit) -> None:
         raise ValueError(
             "The fit with the estimated shape is the larger one, and must come second."
         )
-    if b.family.estimates_shape:  # it contains every negative binomial family, and Poisson's
-        same_family = a.family.shape is not None
-    else:
-        same_family = a.family == b.family
+    # A family with an estimated shape contains every negative binomial family, and Poisson's.
+    is_special_case = b.family.estimates_shape and a.family.shape is not None
+    same_family = a.family == b.family or is_special_case
     if not same_family or a.link != b.link:
         raise ValueError("The two fits must have the same family and link.")
     same_y = np.array_equal(smaller.core.y, larger.core.y)
