@@ -21,7 +21,7 @@ def test_two_groups_give_the_slope_of_log_variance_on_log_mean():
     a, b = np.array([1, 2, 4, 5, 3.5]), np.array([20, 45, 31, 18, 60, 27])
     slope = np.log(b.var(ddof=1) / a.var(ddof=1)) / np.log(b.mean() / a.mean())
     estimate, low, high = power(np.eye(2).repeat([5, 6], axis=0), np.r_[a, b])
-    assert estimate == pytest.approx(slope, abs=2e-4 * (high - low))
+    assert estimate == pytest.approx(slope, abs=1e-4 * (high - low))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_the_numbers_are_those_of_the_stated_formulas():
     ]:
         found = gn.variance_power(model.fit())
         want = by_formula(model.X, model.y, model.weights)
-        assert (found.estimate, *found.interval) == pytest.approx(want, abs=2e-4 * np.ptp(want))
+        assert (found.estimate, *found.interval) == pytest.approx(want, abs=1e-4 * np.ptp(want))
 
 
 def test_small_skewed_samples_always_get_a_power():

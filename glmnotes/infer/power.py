@@ -34,8 +34,8 @@ LARGEST_WORKING_POWER = 4
 # by a factor of exp(8) over one standard deviation, which is more than any data can show.
 STEPS = np.geomspace(0.1, 8, 12)
 # A trend this near to its target has reached it. The trend falls by 3.92 across the interval, so
-# this is about a ten-thousandth of the interval's width.
-TREND_TOLERANCE = 4e-4
+# this is usually well under a ten-thousandth of the interval's width.
+TREND_TOLERANCE = 1e-4
 
 # The power and a typical mean are symbols in the formulas, so that one derivation serves every fit.
 _POWER, _TYPICAL = sp.Symbol("xi", real=True), sp.Symbol("m", positive=True)
