@@ -23,8 +23,8 @@ TINY = 1e-300
 
 ALL = slice(None)
 SMALL = 50_000  # entries. So few fit in the cache, cost nothing to copy and do not repay a thread
-BLOCK_ENTRIES = 2**19  # 4 MB of floats, which stay in the cache while they are worked on
-FEWEST_ROWS = 4096  # in a block, so that Python's overhead stays small beside the arithmetic
+BLOCK_ENTRIES = 2**19  # 4 MB of floats: few enough for the cache, and enough to hide Python's cost
+ROWS_PER_COLUMN = 5  # in a block at least, so that its p × p part of XᵀWX is small beside it
 MOST_ROWS = 32_768  # in a block, so that the temporary vectors of a formula stay in the cache too
 
 
@@ -56,7 +56,7 @@ def over_blocks(work: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
 def row_blocks(shape: tuple[int, ...]) -> list[slice]:
     """The rows of an array of this shape, cut into blocks of nearly equal length."""
     n, p = shape
-    longest = min(MOST_ROWS, max(FEWEST_ROWS, BLOCK_ENTRIES // max(p, 1)))
+    longest = min(MOST_ROWS, max(ROWS_PER_COLUMN * p, BLOCK_ENTRIES // max(p, 1)))
     if n <= longest:
         return [ALL]
     count = 2 * ceil(n / (2 * longest))  # even, so that two threads finish together

@@ -50,12 +50,10 @@ RARE = 25
 #: The usual value is the median of so many rows, which finds any value that nearly all rows have.
 MEDIAN_OF = 9
 
-#: The fit stops when its mean squared error, in standard errors, is this: 1e-5 of one.
-SQUARED_ERROR = 1e-10
+#: The fit stops when its mean squared error, in standard errors, is this: 2e-5 of one.
+SQUARED_ERROR = 4e-10
 #: The same for a pilot fit with only one maximum. Half of its own standard error is near enough.
 PILOT_SQUARED_ERROR = 1 / 4
-#: BFGS only estimates that error. The true one may be twice as large, and so its square 4 times.
-ESTIMATE_SLACK = 4
 #: Responses may scatter so many times as much as a known dispersion says before that is heeded.
 MOST_OVERDISPERSION = 10
 #: A good pilot fit leaves a slope of well under its `scale`. One of so many times as much means
@@ -192,7 +190,7 @@ def _on_all_rows(model: Model, pilot_fit: Climb) -> Climb | None:
     # Confirm BFGS's estimate by the expected information, which the standard errors need anyway.
     if trace.converged and point.concave:
         slope = point.slope(point.expected_curvature.solve_regularised(point.score))
-        if slope <= ESTIMATE_SLACK * tolerance * point.scale:
+        if slope <= tolerance * point.scale:
             return Climb(point, trace)
     # To tell which rows rest on an edge takes the full accuracy.
     return continued(Climb(point, trace), tolerance=TOLERANCE if model.edges else tolerance)
