@@ -7,6 +7,7 @@ from problems import basis, deviance, simulate
 from scipy import optimize, stats
 
 import glmnotes as gn
+from glmnotes.search.maximise import maximise
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::glmnotes.FitWarning")
 SHIPS, TREES = gn.datasets.load("ships"), gn.datasets.load("trees")
@@ -286,6 +287,14 @@ def test_a_profile_that_has_yet_to_rise_has_not_levelled_off(seed):
     assert (squares - fit.deviance) / fit.dispersion == pytest.approx(stats.chi2.ppf(0.95, 1))
 
 
+def test_a_profile_does_not_hide_a_maximum_that_the_fit_missed():
+    model = gn.GLM(np.c_[np.ones(5), np.arange(-2, 3)], [10, 1, 1, 1, 9], "gaussian", "log")
+    with np.errstate(all="ignore"):
+        lower_peak = maximise(model.core, start=np.array([1.0, 1.0]))
+    with pytest.raises(gn.NoMaximum, match="fits better than the fit itself"):
+        gn.Fit(model, model.core, lower_peak).profile(1, [-2])
+
+
 def test_anova_does_not_hide_a_larger_fit_that_is_worse():
     small, large = trees("Volume ~ Girth"), trees("Volume ~ Girth + Height")
     missed = trees("Volume ~ Height")  # it stands for a search that missed the highest maximum
@@ -361,3 +370,19 @@ def test_the_dispersion_counts_rows_that_a_ray_leaves_with_a_residual():
     with pytest.warns(gn.FitWarning):
         fit = gn.GLM([[1, 0], [1, 0], [0, 1], [0, 1]], [2, 4, -1, -3], "gaussian", "log").fit()
     assert fit.dispersion == pytest.approx((1 + 1 + 1 + 9) / 2)
+
+
+@pytest.mark.filterwarnings("ignore::glmnotes.FitWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_mean_on_its_edge_is_respected_beside_a_ray(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.uniform(0, 9, 12))
+    empty_group = np.arange(12) < 2
+    y = np.r_[0, 0, 0, 1, 0, 0, 1, 1, 1, 1, 1, 1]
+    X = np.c_[np.ones(12), empty_group, x]
+    fit = gn.GLM(X, y, "binomial", "log").fit()
+    assert fit.verdict == "infinite" and list(fit.multipliers) == [11]
+    assert fit.predict(X[-1:]).tolist() == [1]
+    larger = gn.GLM(np.c_[X, rng.normal(size=12)], y, "binomial", "log").fit()
+    with pytest.raises(ValueError, match="on the edge of its range"):
+        gn.anova(fit, larger, test="score")

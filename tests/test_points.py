@@ -222,3 +222,8 @@ def test_a_step_rule_of_ones_own_may_give_up_without_a_trial():
 def test_any_limit_on_the_steps_ends_the_loop(limit, steps):
     trace = gn.iterate(DOWNHILL, [0, 0], gn.safeguarded, max_steps=limit)
     assert (trace.outcome, len(trace.steps)) == ("unfinished", steps)
+
+
+def test_an_exact_point_on_an_edge_can_be_shown():
+    point = gn.GLM([1], [0], gn.tweedie(1.5), "identity").exactly_at([0])
+    assert "J = oo" in repr(point) and "I = oo" in repr(point)

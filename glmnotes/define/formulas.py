@@ -214,10 +214,11 @@ class Formulas:
             loglik = self._integral_of_score(branch, _kept_inside(y, branch_means), eta, y)
         else:
             # A fit compares the two branches, so both need the same start. A pole in eta may lie
-            # between it and the mean, so integrate in mu. Only an infinite mean needs eta too.
-            mu = _kept_inside(self.evaluate(y, eta, "mean")[0], branch_means)
-            loglik = rise_in_loglik(variance, _kept_inside(y, means), mu, y)
-            loglik += self._integral_of_score(branch, mu, eta, y)
+            # on the way, so integrate in mu as far as `via`, and then in eta. That second leg has
+            # no length unless the mean is at an end of the branch, where `via` is a central one.
+            via = _kept_inside(self.evaluate(y, eta, "mean")[0], branch_means)
+            loglik = rise_in_loglik(variance, _kept_inside(y, means), via, y)
+            loglik += self._integral_of_score(branch, via, eta, y)
 
         # Take y at an end where V vanishes fast, as y = 0 with V = mu**2. The log-likelihood grows
         # without bound as the mean goes there. A numerical rule would return some finite number.

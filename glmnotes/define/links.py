@@ -235,7 +235,7 @@ def _as_new_link(g: sp.Expr, inverse: sp.Expr | None, means: Interval) -> Link |
     scale, bare, shift = _split_constants(g)
     if inverse is None:
         candidates = inverses(bare, MU, ETA)
-    else:
+    else:  # the given inverse undoes g, and this one undoes `bare`
         candidates = [inverse.xreplace({ETA: scale * ETA + shift})]
     for candidate in candidates:
         if _is_inverse(candidate, bare, means):
@@ -297,8 +297,9 @@ def _new_link(g: sp.Expr, inverse: sp.Expr, means: Interval) -> Link:
 def _require_no_pole(g: sp.Expr, branch: Branch, means: Interval) -> None:
     """Refuse a range with a pole inside it.
 
-    A monotone g stays between its values at the ends. One with a pole is never between them:
-    for means from -1 to 1, 1 / mu is always below -1 or above 1.
+    g is already known to be one-to-one. With no pole it is then monotone, and stays between its
+    values at the ends. With a pole it is never between them: for means from -1 to 1, 1 / mu is
+    always below -1 or above 1. So one probe that is between shows that there is no pole.
     """
     first, last = branch.etas
     is_between = [first <= value_at(g, MU, mu) <= last for mu in inside(means, PROBES)]
@@ -349,6 +350,7 @@ def _rescaled(standard: Link, g: sp.Expr, scale: sp.Expr, shift: sp.Expr) -> Lin
         first, last = (float(scale) * eta + float(shift) for eta in branch.etas)
         branches.append(_branch((first, last), branch.means))
     branches.sort(key=lambda branch: branch.etas, reverse=True)  # positive predictors first
+    # This mean is only shown and inspected. Fits work from `standard`, in its accurate form.
     mean = special.elementary(standard.mean).xreplace({ETA: (ETA - shift) / scale})
     predictor = scale * standard.predictor + shift
     return Link(

@@ -68,8 +68,9 @@ def _power(base: sp.Expr, power: sp.Expr) -> sp.Expr:
 def _power_of_expit(expression: sp.Expr) -> sp.Expr:
     """Rewrite expit(x)**r, the mean under a link such as logit(mu**2). Leave anything else alone.
 
-    `_power` has made it exp(r x) exp(-r softplus(x)). For a large x, one factor overflows and the
-    other underflows. But softplus(x) = x + softplus(-x), so the product is exp(-r softplus(-x)).
+    SymPy's solver writes it as exp(r x) / (1 + exp(x))**r, which `_power` has turned into
+    exp(r x) exp(-r softplus(x)). For a large x, one factor overflows and the other underflows.
+    But softplus(x) = x + softplus(-x), so the product is exp(-r softplus(-x)).
     """
     if not expression.has(special.softplus):
         return expression

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..define.symbols import Array
 from ..model.point import Point
 
-#: The last length to try, after some 200 halvings. Where the weights have all but vanished, a
+#: Lengths are tried down to this, some 200 halvings. Where the weights have all but vanished, a
 #: direction can be too long by such a factor: a Poisson row with y = 1 and η = −130 asks for a
 #: step of e¹³⁰, which is about 1e56.
 SHORTEST = 1e-60

@@ -15,13 +15,10 @@ from ..model.model import Model
 from ..search.maximum import NoMaximum
 from ..search.rank import ALIASED
 from .fit import Fit
-from .likelihood import relative_deviance
+from .likelihood import deviance_error, relative_deviance
 from .prediction import means
 from .span import Span
 
-# The larger model may seem to fit worse by this share of the log-likelihood's scale, because the
-# climbs stop just short of their maxima.
-CONVERGENCE_ERROR = 1e-7
 # A vector is outside a span if its residual has this share of its length. The normal equations are
 # good to 1e-8 there, while one wrong row in a million leaves about 1e-3.
 OUTSIDE_SPAN = 1e-6
@@ -170,8 +167,7 @@ def _fall_in_deviance(smaller: Fit, larger: Fit) -> float:
     else:
         before, after = (relative_deviance(fit.core, fit.maximum) for fit in (smaller, larger))
         fall = before - after
-    points = smaller.maximum.point, larger.maximum.point
-    if fall < -sum(CONVERGENCE_ERROR * point.scale + point.noise for point in points):
+    if fall < -(deviance_error(smaller.maximum) + deviance_error(larger.maximum)):
         raise NoMaximum(
             f"The larger model fits worse than its submodel, by {written(-fall)} in deviance. Its "
             "likelihood has several local maxima and the search missed the highest, so neither "
@@ -182,7 +178,7 @@ def _fall_in_deviance(smaller: Fit, larger: Fit) -> float:
 
 def _score_for_coefficients(smaller: Fit, larger: Fit) -> float:
     """Rao's statistic, U' inverse(I) U."""
-    if smaller.verdict == "boundary":
+    if smaller.maximum.point.on_edge:  # as it can be beside a ray, too
         raise ValueError(
             "The smaller fit has a mean on the edge of its range, where the score is not zero and "
             "the information can be infinite. Use the likelihood ratio test."

@@ -130,7 +130,7 @@ class _HeldPenalised:
     coordinates of zero, at every value.
     """
 
-    can_level_off = False  # the penalty falls without limit
+    can_level_off = False  # the penalised likelihood falls without limit
 
     def __init__(self, best: PenalisedPoint, combination: Array) -> None:
         self.best = best

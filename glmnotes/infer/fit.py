@@ -166,7 +166,7 @@ class Fit(Shown):
     @cached_property
     @quietly
     def shape_se(self) -> float | None:
-        """The standard error of an estimated shape; NaN if it is infinite, None if not estimated.
+        """The standard error of an estimated shape; NaN for an infinite shape, None if given.
 
         Errors and intervals for the coefficients treat the estimated shape as known.
         """
@@ -258,8 +258,8 @@ class Fit(Shown):
         """Confidence intervals, one row a coefficient.
 
         A "profile" interval holds the values that a likelihood-ratio test would not reject, at
-        the fitted dispersion; it exists for every verdict. A "wald" interval is the estimate
-        plus or minus a multiple of its standard error.
+        the fitted dispersion; it exists for every verdict, if that dispersion does. A "wald"
+        interval is the estimate plus or minus a multiple of its standard error.
         """
         if _checked_method(method, kind, cluster) == "profile":
             ends = self._profile_intervals(self._each_coefficient, self._coef, level)

@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..define.symbols import Array
+from ..display import written
 from ..model.design import Design
 from ..model.model import Model
 from ..search.maximise import maximise
 from ..search.maximum import Maximum, NoMaximum
 from ..search.rank import aliased_columns
 from .covariance import inverse_information
-from .likelihood import relative_deviance
+from .likelihood import deviance_error, relative_deviance
 from .profile import SAME_RISE, Refit
 from .span import Span
 
@@ -54,8 +55,9 @@ class HeldLikelihood:
         self.dispersion = dispersion
         self.deviance_of = _cheapest_deviance(maximum, dispersion)
         self.least_deviance = self.deviance_of(model, maximum)
+        self.deviance_error = deviance_error(maximum)
 
-        # The finite part of an infinite maximum is no guide to where a climb should start.
+        # The finite part of an infinite maximum is no guide to one with the value held finite.
         free = span.coordinates(model.X @ maximum.beta) if maximum.ray is None else None
         self.estimate = Refit(estimate, 0.0, free)
 
@@ -79,8 +81,16 @@ class HeldLikelihood:
             maximum = maximise(model, start)
         except NoMaximum as error:
             return Refit(value, error.deviance, None)  # infinite or NaN, and so is the rise
-        excess = max(self.deviance_of(model, maximum) - self.least_deviance, 0)
-        rise = float(np.divide(excess, self.dispersion))  # a perfect fit has a dispersion of zero
+        excess = self.deviance_of(model, maximum) - self.least_deviance
+        if excess < -(self.deviance_error + deviance_error(maximum)):
+            raise NoMaximum(
+                f"Holding a value at {written(value)} fits better than the fit itself, by "
+                f"{written(-excess)} in deviance. The likelihood has several local maxima and the "
+                "search missed the highest, so neither this profile nor that fit can be trusted. "
+                "Try another link or variance function."
+            )
+        rise = float(np.divide(max(excess, 0), self.dispersion))  # that is 0 for a perfect fit
+        # Even on a ray this will do to start the next refit, which will find much the same ray.
         return Refit(value, rise, free=maximum.beta)
 
 

@@ -18,10 +18,18 @@ from ..search.maximum import Maximum, NoMaximum
 
 # Residuals this small, relative to the largest response, are rounding error.
 PERFECT_FIT = 1e-14
+# A deviance may be too great by this share of the log-likelihood's scale, because a climb stops
+# just short of its maximum.
+CONVERGENCE_ERROR = 1e-7
 # The likelihood is flat at its maximum, so this error in log(dispersion) costs about its square.
 LOG_DISPERSION_TOLERANCE = 1e-6
 # A smaller working weight may have lost digits to underflow.
 LEAST_WEIGHT = 1e-250
+
+
+def deviance_error(maximum: Maximum) -> float:
+    """A generous bound on the error in the deviance, from the climb's tolerance and rounding."""
+    return CONVERGENCE_ERROR * maximum.point.scale + maximum.point.noise
 
 
 def relative_deviance(model: Model, maximum: Maximum) -> float:

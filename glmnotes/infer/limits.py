@@ -83,7 +83,8 @@ def limits(combinations: Design, maximum: Maximum, separation: Separation | None
     """
     values: Array = combinations @ maximum.beta
     if separation is not None:
-        unbounded = moves(combinations, separation.free) & np.isfinite(values)
+        complete = np.isfinite(values)  # a new row with a missing value has no limit to find
+        unbounded = complete & moves(combinations, separation.free)
         values[unbounded] = _infinite_limits(combinations.rows(unbounded), separation)
     return values
 

@@ -116,7 +116,7 @@ class PenalisedPoint:
 
     @cached_property
     def _weight_derivatives(self) -> tuple[Array, Array]:
-        """W' and W'' by central differences, since W is in a form that is safe in the tails."""
+        """W' and W'' by central differences. W is safe in the tails; its derivatives are not."""
         model, W = self.unpenalised.model, self.unpenalised.expected_weights
         h = DIFFERENCE_STEP * model.typical_eta
         far_left, left, right, far_right = (

@@ -64,7 +64,7 @@ class Power(Shown):
 def variance_power(fit: Fit) -> Power:
     """Estimate the power in Var(y) = dispersion * mu**power / weight, with a 95% score interval.
 
-    The fit supplies the model for the means, which are refitted; its family does not matter.
+    The fit supplies the model for the means, which are refitted under each power.
     The interval assumes that wild values are about as likely at every mean. The result has an
     `estimate` and an `interval`.
 
@@ -256,7 +256,8 @@ def _refit(model: Model, power: float, beta: Array | None) -> Maximum:
     typical = abs(model.y).mean() or 1.0  # any will do if every response is zero
     values = (_POWER, sp.Float(power)), (_TYPICAL, sp.Float(typical))
     formulas = derived(replace(_power_family(), parameters=values), model.formulas.link)
-    positive_means = formulas.branches[0]  # the given family may allow negative ones too
+    # The power family has only positive means, whereas the model's own branch may have others.
+    positive_means = formulas.branches[0]
     return maximise(replace(model, formulas=formulas, branch=positive_means), beta)
 
 

@@ -17,7 +17,7 @@ def linear_predictors(
     eta = limits(X, maximum, separation) + offset
     if maximum.null.size:  # a row that breaks a relation among the columns depends on the aliasing
         eta[moves(X, maximum.null)] = np.nan
-    if maximum.verdict == "boundary":
+    if maximum.point.on_edge:
         # A new row like one on the edge could round to just outside the range, and get no mean.
         for edge in model.branch.etas:
             model.snap(eta, maximum.beta, edge)

@@ -17,7 +17,7 @@ from ..display import progress
 from ..read.inputs import floats
 
 # A bracket grows fourfold, up to 16 times. If a profile is still low four thousand million
-# standard errors out, its interval has no end.
+# first steps out, its interval has no end.
 BRACKET_GROWTH, MOST_GROWTHS = 4, 16
 # A rise that changes by less than this share in one growth has reached its asymptote, as it does
 # when a group's mean has gone to zero under a log link. Further out, refits lose all their digits.

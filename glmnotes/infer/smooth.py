@@ -78,8 +78,8 @@ def smooth_variance(
     "ratios" smooths squared residuals relative to a pilot curve, and is always positive. It widens
     the kernel where x is sparse, bridges gaps, and is level beyond the data. The textbook methods
     smooth y and y**2 ("moments"), squared "residuals", or half the squared "differences" between
-    neighbours. They can go negative with local lines; `linear=False` takes local constants.
-    No method depends on the order of the rows.
+    neighbours. Their variances can go negative with local lines; `linear=False` takes local
+    constants. No method depends on the order of the rows.
 
     >>> import numpy as np
     >>> import glmnotes as gn
@@ -100,9 +100,9 @@ def smooth_variance(
         fit_for_squares = fit_mean(groups, y, UNDERSMOOTHING * mean_bandwidth)
         if method == "moments":  # its two moments must be smoothed alike
             bandwidth = mean_bandwidth
-        else:
+        else:  # chosen for "ratios", since the others can go negative, and then have no deviance
             bandwidth = _best_variance_bandwidth(groups, y, fit_for_squares, linear)
-    else:
+    else:  # a given bandwidth is used as it is, for everything
         mean_bandwidth = bandwidth = float(bandwidth)
         fit_for_squares = fit_mean(groups, y, bandwidth)
 

@@ -207,6 +207,9 @@ class Columns(Design):
     def dense(self, rows: Selection = ALL) -> Array:
         return self.design.dense(rows)[:, self.keep]
 
+    def in_blocks(self, work: Callable[[Array, slice], Result]) -> list[Result]:
+        return self.design.in_blocks(lambda block, rows: work(block[:, self.keep], rows))
+
     def in_use(self, thorough: bool = True) -> AbstractContextManager[object]:
         return self.design.in_use(thorough)
 

@@ -137,11 +137,12 @@ class ExactPoint:
             )
 
     def _shown(self) -> dict[str, Any]:
-        try:
-            expected = self.expected
-        except SingularMatrix:
-            expected = sp.Matrix([sp.oo])
-        matrices = {"U": self.score, "J": self.observed, "I": expected}
+        matrices = {"U": self.score}
+        for letter, name in [("J", "observed"), ("I", "expected")]:
+            try:
+                matrices[letter] = getattr(self, name)
+            except SingularMatrix:  # a weight is infinite
+                matrices[letter] = sp.Matrix([sp.oo])
         return {name: m[0] if m.shape == (1, 1) else m for name, m in matrices.items()}
 
     def __repr__(self) -> str:

@@ -19,7 +19,7 @@ Z is never formed. We keep the codes (0, 1, 2, 1) and x. With D a diagonal matri
     Zᵀv    adds up v within each level,
     ZᵀDZ   adds up the weights within each pair of levels.
 
-Each takes a time in proportion to the number of rows, however many levels there are.
+Each reads the rows just once, however many levels there are.
 SciPy is imported where it is used, since a model made from arrays does not need it.
 """
 

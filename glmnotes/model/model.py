@@ -120,7 +120,7 @@ class Model:
             derivatives = values[1:]
             # On an edge a derivative can be infinite: with V = μ^1.5 and the identity link, y = 0
             # has ℓ = −2√η. That would spoil U and J for every row, so it is replaced by zero.
-            # They stay right for every step that keeps it on its edge, as search/edges.py does.
+            # search/edges.py keeps such a row's η fixed, and then its derivatives do not matter.
             if self.edges and not isfinite(derivatives.sum()):
                 derivatives[self.resting(eta[rows], rows) & ~np.isfinite(derivatives)] = 0
             loglik = np.add.reduce(values[0])  # `sum`, with less overhead
@@ -199,7 +199,7 @@ class Model:
             if isfinite(end):
                 loglik, score = self.evaluate(np.full(len(self.y), float(end)), "loglik", "score")
                 # If a row's ℓ rises infinitely steeply into the range, it always pays to leave the
-                # end. A NaN, from 0 × ∞, fails this comparison too: there is no slope to check.
+                # end. A NaN slope, from 0 × ∞, cannot be checked, so that row may not rest either.
                 could_stay = inward * score < inf
                 can_rest = np.isfinite(loglik) & could_stay & (self.weights > 0)
                 if can_rest.any():

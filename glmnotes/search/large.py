@@ -84,7 +84,8 @@ def weighted_sample(model: Model) -> Model | None:
     if n * MOST_FRACTION < LEAST_ROWS:
         return None
     if isinstance(model.X, Factored) and p >= MANY_LEVELS:
-        # The rows are their own sample, and BFGS still saves the later factorisations.
+        # The rows are their own sample, and BFGS still saves the later factorisations. With rivals
+        # or edges the pilot would be the whole search, and there would be nothing to correct.
         return model if model.formulas.concave and not model.edges else None
     size = max(LEAST_ROWS, ROWS_PER_COLUMN * p, int(LEAST_FRACTION * n))
     if size > MOST_FRACTION * n:
@@ -121,6 +122,7 @@ def _rare_rows(model: Model, sample: Model) -> Array:
     counts = sample.X.counts_unlike(usual)
     rare = counts < RARE
     # The intercept never departs from 1. Taking it for rare would cost every fit a pass over X.
+    # Any second column of ones may be a dummy whose zeros the sample missed.
     all_ones = np.flatnonzero((usual == 1) & (counts == 0))
     if len(all_ones):
         rare[all_ones[0]] = False
@@ -180,6 +182,7 @@ def _on_all_rows(model: Model, pilot_fit: Climb) -> Climb | None:
 
     end: Any = start  # a LightPoint or a Point
     trace = Trace((), start.beta, start.loglik, "unfinished")
+    # BFGS cannot slide along an edge. If it only meets one, it stalls, and the climb below goes on.
     if pilot.curvature.safely_positive and not pilot.on_edge:
         bfgs = BFGS(pilot.curvature.inverse())
         end, trace = climb(end, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)

@@ -54,6 +54,7 @@ def maximise_on_branches(model: Model) -> tuple[Model, Maximum]:
 
 def _cannot_beat(side: Model, maximum: Maximum) -> bool:
     """Is a maximum from another branch as good as the best conceivable means on this one?"""
+    # A row's deviance depends only on its η, so `side` can compute it for any branch.
     best_conceivable = side.formulas.predictor(side.nearest_means)
     return bool(side.deviances(maximum.eta).sum() <= side.deviances(best_conceivable).sum())
 
@@ -83,16 +84,16 @@ def _through_sample(model: Model, sample: Model) -> Maximum | None:
     guess = Guess(sample)
     if not guess.curvature.safely_positive:
         return _without_aliased(model, sample)
-    if ray := _on_all_rows(model, _ray_of_a_level(sample)):
+    if ray := _confirmed(model, _ray_of_a_level(sample)):
         return _limit(model, ray)
     pilots = large.pilot_fits(guess.start())
-    if ray := _on_all_rows(model, rays.evident_ray(pilots[0].point)):
+    if ray := _confirmed(model, rays.evident_ray(pilots[0].point)):
         return _limit(model, ray)
     ends = large.corrected(model, pilots)
     return _best(ends) if ends else None
 
 
-def _on_all_rows(model: Model, ray_of_sample: Ray | None) -> Ray | None:
+def _confirmed(model: Model, ray_of_sample: Ray | None) -> Ray | None:
     """The sample's ray, if it has one and the other rows allow it."""
     return None if ray_of_sample is None else rays.along(model, ray_of_sample.direction)
 

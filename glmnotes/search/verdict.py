@@ -34,7 +34,9 @@ def settle(end: Climb) -> Maximum | Ray:
     """Check the end of a climb. If it is no maximum, look for a ray, or else climb further.
 
     Nearly every fit passes the first check. The loop is for the rest: weights of very different
-    sizes, a saddle, a slow approach to an edge, or a ray on which some rows lose.
+    sizes, a saddle, a slow approach to an edge, or a ray on which some rows lose. Its climbs go on
+    until rows on such a ray have faded and no longer show in a step, so it looks for that ray
+    before it checks for a maximum. Its preconditioning is what makes their curvature trustworthy.
     """
     if _trustworthy(end) and (maximum := checked(end)):
         return maximum
@@ -147,9 +149,10 @@ def _dislodged(point: Point) -> Point:
     directions, curvature = reduced_curvature(point)
     if curvature.positive:  # the steps are creeping, so go the whole way at once
         trials = [_long_step(point, safeguarded(point))]
-    else:  # a saddle or a ridge, so go either way along the eigenvector of the least eigenvalue
-        eigenvector = directions @ curvature.inverse_root()[:, 0]
-        steps = [_long_step(point, way * eigenvector) for way in (1, -1)]
+    else:  # a saddle or a ridge, so go either way along a direction that does not curve down
+        # RᵀJR is the diagonal matrix of signs, least first. So R's first column is such a one.
+        upward = directions @ curvature.inverse_root()[:, 0]
+        steps = [_long_step(point, way * upward) for way in (1, -1)]
         trials = [step / 2**halvings for step in steps for halvings in range(ESCAPE_LENGTHS)]
     for step in trials:
         trial = point.moved(step)
