@@ -396,6 +396,10 @@ def waits() -> Iterator[str]:
             lambda m=binary, b=beta: m.exactly_at(b).observed,
         )
 
+    X = simulate(2000, 200, *LOGISTIC)[0]
+    separated = gn.GLM(X, X.sum(axis=1) > 0, "binomial").fit()
+    yield once("which signs are sure, complete separation, 2,000 x 200", lambda: separated.coef)
+
     n = 100_000
     for formula, levels, decay, model in [
         ("y ~ x * C(g)", 200, 1.5, LOGISTIC),

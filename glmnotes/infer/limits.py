@@ -72,7 +72,7 @@ def find_separation(model: Model, maximum: Maximum) -> Separation | None:
         free[kept] = among_kept
     signed_rows = model.X.rows(separated) @ free * signs[:, None]
     whitening, _ = independent_basis(Dense(signed_rows))
-    generators = np.unique(_of_length_one(signed_rows @ whitening), axis=0)
+    generators, _ = _distinct(_of_length_one(signed_rows @ whitening))
     return Separation(free, whitening, generators, maximum.ray)
 
 
@@ -95,9 +95,9 @@ def _infinite_limits(combinations: Design, separation: Separation) -> Array:
     vectors = combinations @ separation.free @ separation.whitening * signs[:, None]
     # Rows repeat, so each distinct one is tested once. One that is itself a generator, as is every
     # row that was fitted, needs no test.
-    distinct, position = np.unique(_of_length_one(vectors), return_inverse=True, axis=0)
-    generators = {generator.tobytes() for generator in separation.generators}
-    inside = np.array([vector.tobytes() in generators for vector in distinct], dtype=bool)
+    distinct, position = _distinct(_of_length_one(vectors))
+    known, asked = _keys(separation.generators), _keys(distinct)
+    inside = known.take(np.searchsorted(known, asked), mode="clip") == asked
     untested = ~inside
     inside[untested] = _in_cone(distinct[untested], separation.generators)
     return np.where(inside[position], signs * np.inf, np.nan)
@@ -154,3 +154,14 @@ def _project(vector: Array, generators: Array, working: Array) -> tuple[Array, A
 
 def _of_length_one(rows: Array) -> Array:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def _distinct(rows: Array) -> tuple[Array, Array]:
+    """The distinct rows, in the order of their keys, and where each given row is among them."""
+    _, first, position = np.unique(_keys(rows), return_index=True, return_inverse=True)
+    return rows[first], position
+
+
+def _keys(rows: Array) -> Array:
+    """Each row as one string of bytes. These sort several times as fast as the rows do."""
+    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()

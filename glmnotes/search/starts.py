@@ -9,6 +9,9 @@ from ..model.point import Point, valid_point
 from .maximum import NoValidMean
 from .programs import SLACK, optimum
 
+#: The fractions of the way from a constant mean to the guess that are tried. Even a quarter of the
+#: way saves a step or two of the climb.
+TOWARDS_GUESS = (1, 1 / 2, 1 / 4)
 #: How far from the central η, as multiples of a typical η, a feasible start may put a row: near,
 #: far but short of overflow, and anywhere. The linear program's answer tends to use all the room
 #: that it is given, so the nearest is tried first.
@@ -39,18 +42,21 @@ class Guess:
         return self.curvature.solve_regularised(self.model.X.T @ self._Wz)
 
     def start(self) -> Point:
-        """The guess, unless it is invalid, on an edge, or clearly worse than a constant mean."""
-        model = self.model
+        """The guess if it is valid and not far out, or else a point nearer a constant mean."""
+        model, beta = self.model, self.beta
         # The coefficients that come nearest, by weighted least squares, to a constant mean.
         target = model.central_eta - model.offset
         constant = self.curvature.solve_regularised(model.X.T @ (self._weights * target))
-        guess = valid_point(model, self.beta)
-        if guess and guess.on_edge:
-            guess = None
-        if guess and model.formulas.concave and self._is_near_enough(guess, constant):
+        guess = valid_point(model, beta) if model.formulas.concave else None
+        if guess and not guess.on_edge and self._is_near_enough(guess, constant):
             return guess  # which saves the pass over the rows that comparing heights would take
+
         safe = valid_point(model, constant) or _any_valid_point(model)
-        return guess if guess and guess.loglik >= safe.loglik else safe
+        for fraction in TOWARDS_GUESS:
+            trial = safe.moved(fraction * (beta - safe.beta))
+            if trial and trial.loglik >= safe.loglik and not trial.on_edge:
+                return trial
+        return safe
 
     def _is_near_enough(self, guess: Point, constant: Array) -> bool:
         """Does the slope show that the guess is not far worse than the constant?
