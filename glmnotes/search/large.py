@@ -184,7 +184,7 @@ def _on_all_rows(model: Model, pilot_fit: Climb) -> Climb | None:
     trace = Trace((), start.beta, start.loglik, "unfinished")
     # BFGS cannot slide along an edge. If it only meets one, it stalls, and the climb below goes on.
     if pilot.curvature.safely_positive and not pilot.on_edge:
-        bfgs = BFGS(pilot.curvature.inverse())
+        bfgs = BFGS(pilot.curvature)
         end, trace = climb(end, bfgs, armijo, BFGS_STEPS, tolerance, record_signs=False)
     point = valid_point(model, end.beta) if isinstance(end, LightPoint) else end
     if point is None:
@@ -245,36 +245,43 @@ class LightPoint:
 
 
 class BFGS:
-    """Directions HU, from an inverse curvature H that each change in the score corrects.
+    """Directions HU, where H starts as the inverse of a curvature and is corrected at each step.
 
-    See Nocedal and Wright, Numerical Optimization, second edition, section 6.1.
+    If a step s made the score fall by y, the correction is the least that makes Hy = s:
+
+        new H = (1 − ρsyᵀ) H (1 − ρysᵀ) + ρssᵀ,   where ρ = 1 / sᵀy.
+
+    H is never formed: the formula is applied to a vector, one correction within another. See
+    Nocedal and Wright, Numerical Optimization, second edition, sections 6.1 and 7.2.
     """
 
-    def __init__(self, inverse: Array) -> None:
-        self.H = inverse
+    def __init__(self, curvature: Curvature) -> None:
+        self.curvature = curvature
+        self.corrections: list[tuple[Array, Array]] = []  # s and y for each step
         self._last: tuple[Array, Array, float] | None = None  # the previous β, U and slope
 
     def __call__(self, point: Point) -> Array:
         count_step()
+        last_slope = np.inf
         if self._last is not None:
-            beta, score, slope = self._last
-            self._update(step=point.beta - beta, fall=score - point.score)
-            is_slow = point.slope(self.H @ point.score) > slope / PROGRESS
-            if is_slow and (curvature := point.curvature).positive:
-                self.H = curvature.inverse()
-        direction: Array = self.H @ point.score
+            last_beta, last_score, last_slope = self._last
+            s, y = point.beta - last_beta, last_score - point.score
+            if s @ y > 0:  # otherwise H would not stay positive definite
+                self.corrections.append((s, y))
+        direction = self._times_H(point.score, self.corrections)
+
+        is_slow = point.slope(direction) > last_slope / PROGRESS
+        if is_slow and (curvature := point.curvature).positive:
+            self.curvature, self.corrections = curvature, []
+            direction = curvature.solve(point.score)
         self._last = point.beta, point.score, point.slope(direction)
         return direction
 
-    def _update(self, step: Array, fall: Array) -> None:
-        """Change H as little as possible, so that it maps the fall in U to the step.
-
-        With s the step, y the fall and ρ = 1 / sᵀy, this is (1 − ρsyᵀ) H (1 − ρysᵀ) + ρssᵀ,
-        multiplied out so that it needs no product of two matrices.
-        """
-        if step @ fall > 0:  # otherwise H would not stay positive definite
-            rho = 1 / (step @ fall)
-            Hy = self.H @ fall
-            cross = np.outer(rho * Hy, step)
-            along_step = rho * (1 + rho * (fall @ Hy))
-            self.H = self.H - cross - cross.T + np.outer(along_step * step, step)
+    def _times_H(self, v: Array, corrections: list[tuple[Array, Array]]) -> Array:
+        """Hv, for the H that these corrections give."""
+        if not corrections:
+            return self.curvature.solve(v)
+        *earlier, (s, y) = corrections
+        rho = 1 / (s @ y)
+        inner = self._times_H(v - rho * (s @ v) * y, earlier)
+        return np.asarray(inner - rho * (y @ inner) * s + rho * (s @ v) * s)
