@@ -239,6 +239,14 @@ class GLM:
         """What the user calls a row of `core`."""
         return self.rows.name(row if isinstance(self.counted, slice) else self.counted[row])
 
+    def distinct_labels(self, rows: Array) -> list[Any]:
+        """Labels for some rows of `core`. If any repeats, each is paired with its position."""
+        labels = [self.label(row) for row in rows]
+        if len(set(labels)) == len(labels):
+            return labels
+        positions = np.arange(len(self.y))[self.counted][rows]
+        return list(zip(labels, positions.tolist(), strict=True))
+
     def by_column(self, values: Array, header: Any = None) -> Any:
         """Values for each coefficient, carrying the column names if the input had them."""
         return labelled(values, self.names, header)

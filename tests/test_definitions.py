@@ -281,10 +281,11 @@ def test_a_users_link_is_inverted(g, mean):
     assert mean(fit.coef) == pytest.approx([0.3, 1.9 / 3], rel=1e-7)
 
 
-def test_a_cumulant_function_with_a_long_power():
-    family = gn.from_cumulant(lambda theta: (-theta) ** -0.2837)
+@pytest.mark.parametrize("power", [0.2837, 0.5, 1.5, 2, 3])
+def test_a_cumulant_function_that_is_a_power_of_minus_theta(power):
+    family = gn.from_cumulant(lambda theta: (-theta) ** -power)
     fit = gn.GLM(GROUPS, COUNTS, family).fit()
-    assert 0.2837 * (-fit.coef) ** -1.2837 == pytest.approx([4 / 3, 7])
+    assert power * (-fit.coef) ** (-power - 1) == pytest.approx([4 / 3, 7])
 
 
 def test_quasipoisson_and_quasibinomial_scale_the_errors_by_pearsons_statistic():

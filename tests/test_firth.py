@@ -74,6 +74,17 @@ def test_the_higher_of_two_maxima_is_found():
     assert gn.firth(gn.GLM(X, y, "binomial")).coef == pytest.approx(best.x, abs=1e-3)
 
 
+def test_a_profile_does_not_hide_a_maximum_that_the_fit_missed(monkeypatch):
+    x, y = np.array([-6, -0.3, -0.2, -0.1, 0.1, 0.2, 0.3]), np.array([0, 0, 0, 0, 1, 1, 1])
+    model = gn.GLM(np.c_[x**0, x], y, "binomial")
+    highest = gn.firth(model).coef[1]
+    with monkeypatch.context() as patch:
+        patch.setattr("glmnotes.infer.firth.highest_maximum", lambda first: first)
+        without_restarts = gn.firth(model)
+    with pytest.raises(gn.NoMaximum, match="fits better than the fit itself"):
+        without_restarts.profile(1, [highest])
+
+
 def test_many_separated_rows_solve_the_adjusted_score_equations():
     X = np.c_[np.ones(5000), np.random.default_rng(0).normal(size=(5000, 2))]
     y = X[:, 1] > X[:, 2]

@@ -338,11 +338,23 @@ def test_refilling_a_large_design_gives_right_values_or_is_refused(ask):
         assert got == pytest.approx(ask(safe))
 
 
-def test_complete_separation_leaves_no_estimate_of_the_dispersion():
+@pytest.mark.parametrize(
+    ("x", "y", "family"),
+    [([0, 1, 2, 3], [0, 0, 1, 1], "quasibinomial"), ([0, 0, 0, 1], [0, 0, 0, 5], "quasipoisson")],
+)
+def test_separation_that_fits_every_row_leaves_no_estimate_of_the_dispersion(x, y, family):
     with pytest.warns(gn.FitWarning):
-        fit = gn.GLM([[1, 0], [1, 1], [1, 2], [1, 3]], [0, 0, 1, 1], "quasibinomial").fit()
+        fit = gn.GLM(np.c_[np.ones(4), x], y, family).fit()
     assert np.isnan(fit.dispersion)
     assert np.isnan(fit.confint()).all()
+
+
+def test_rows_on_an_edge_that_share_a_label_each_keep_their_multiplier():
+    """Moving a zero's mean off the edge costs its weight."""
+    wards = [pd.DataFrame({"g": ["a", "b"], "y": [3, 0], "w": [1, w]}) for w in (2, 5)]
+    data = pd.concat(wards).assign(g=["a", "b", "a", "c"])
+    fit = gn.GLM.from_formula("y ~ g", data, "poisson", "identity", weights="w").fit()
+    assert fit.multipliers == pytest.approx({(1, 1): 2, (1, 3): 5})
 
 
 @pytest.mark.parametrize("column", [True, 1.0, -1, 2])

@@ -112,6 +112,16 @@ def test_poisson_is_tested_on_the_boundary():
         gn.anova(same, gn.GLM(X, y, "poisson").fit())
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_underdispersed_counts_give_no_evidence_against_poisson_in_any_coding(seed):
+    rng = np.random.default_rng(seed)
+    X, y = np.c_[np.ones(30), rng.normal(size=(30, 2))], rng.binomial(8, 0.7, 30)
+    poisson = gn.GLM(X, y, "poisson").fit()
+    with pytest.warns(gn.FitWarning, match="not overdispersed"):
+        recoded = gn.GLM(X @ rng.normal(size=(3, 3)), y, gn.negative_binomial()).fit()
+    assert gn.anova(poisson, recoded).p_value == 1
+
+
 @pytest.mark.parametrize("events", [[3, 9, 14], [0, 9, 14]])
 def test_the_score_test_of_a_table_is_pearsons_even_under_separation(events):
     data = {"g": list("abc"), "y": events, "n": [20, 25, 30]}

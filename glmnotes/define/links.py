@@ -1,5 +1,6 @@
 """Link functions: eta = g(mu), its inverse, and the range on which the two are valid."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import inf, isclose, isnan
@@ -234,7 +235,7 @@ def _as_new_link(g: sp.Expr, inverse: sp.Expr | None, means: Interval) -> Link |
     """The link g, if its inverse is given or SymPy can find it."""
     scale, bare, shift = _split_constants(g)
     if inverse is None:
-        candidates = inverses(bare, MU, ETA)
+        candidates: Iterable[sp.Expr] = inverses(bare, MU, ETA)
     else:  # the given inverse undoes g, and this one undoes `bare`
         candidates = [inverse.xreplace({ETA: scale * ETA + shift})]
     for candidate in candidates:

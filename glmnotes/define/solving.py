@@ -1,6 +1,6 @@
 """Algebra on a user's formula, kept quick however many digits its constants have."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy as sp
@@ -27,13 +27,20 @@ def with_long_numbers_hidden(work: Callable[[sp.Expr], Any], expression: sp.Expr
     return work(hidden).xreplace({symbol: x for x, symbol in symbols.items()})
 
 
-def inverses(expression: sp.Expr, unknown: sp.Symbol, value: sp.Symbol) -> list[sp.Expr]:
-    """Candidates for the unknown at which an expression has this value. Some may be false."""
+def inverses(expression: sp.Expr, unknown: sp.Symbol, value: sp.Symbol) -> Iterator[sp.Expr]:
+    """Candidates for the unknown at which an expression has this value. Some may be false.
+
+    SymPy can write a negative solution through complex roots of -1, which floats cannot evaluate.
+    So the second try solves for minus the unknown.
+    """
 
     def solve(left: sp.Expr) -> sp.Tuple:
         return sp.Tuple(*sp.solve(left - value, unknown, check=False, simplify=False))
 
-    try:
-        return list(with_long_numbers_hidden(solve, expression))
-    except NotImplementedError:
-        return []
+    for sign in (1, -1):
+        reflected = expression.xreplace({unknown: sign * unknown})
+        try:
+            solutions = with_long_numbers_hidden(solve, reflected)
+        except NotImplementedError:
+            return
+        yield from (sign * solution for solution in solutions)

@@ -161,6 +161,8 @@ def _is_nested(smaller: Model, larger: Model) -> bool:
 
 def _fall_in_deviance(smaller: Fit, larger: Fit) -> float:
     """Twice the gain in log-likelihood at dispersion 1. A true maximum cannot make it negative."""
+    if larger.shape == smaller.shape == np.inf and larger.rank == smaller.rank:
+        return 0.0  # the same Poisson fit twice; on that boundary, rounding would halve the p-value
     if larger.model.family.estimates_shape:  # deviances of different shapes are not comparable
         assert larger.loglik is not None and smaller.loglik is not None, "both have the same counts"
         fall = 2 * (larger.loglik - smaller.loglik)

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..define.symbols import REAL, Array
-from ..display import Shown, Table, progress
+from ..display import Shown, Table, progress, written
 from ..fit.trace import Trace
 from ..model.blocks import quietly
 from ..model.errors import FitWarning
@@ -28,7 +28,7 @@ from ..search.starts import Guess
 from . import arguments, report, wald
 from .held import solutions
 from .penalised import LocalMaximum, PenalisedPoint, Plane, highest_maximum, local_maximum
-from .profile import Profile, Refit
+from .profile import SAME_RISE, Profile, Refit
 from .span import Span
 
 if TYPE_CHECKING:
@@ -168,8 +168,14 @@ class _HeldPenalised:
     def _refit(self, value: float, maximum: LocalMaximum | None) -> Refit:
         if maximum is None:
             return Refit(value, np.nan, None)
-        rise = max(2 * (self.best.loglik - maximum.point.loglik), 0)
-        return Refit(value, rise, maximum.point.beta)
+        rise = 2 * (self.best.loglik - maximum.point.loglik)
+        if rise < -(SAME_RISE + 2 * self.best.noise):
+            raise NoMaximum(
+                f"Holding a value at {written(value)} fits better than the fit itself. The "
+                "penalised likelihood has several local maxima and the search missed the highest, "
+                "so neither this profile nor that fit can be trusted. Try fewer terms."
+            )
+        return Refit(value, max(rise, 0), maximum.point.beta)
 
 
 def firth(model: "GLM") -> FirthFit:

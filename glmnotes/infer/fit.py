@@ -94,12 +94,15 @@ class Fit(Shown):
 
     @property
     def multipliers(self) -> dict[Any, float]:
-        """The KKT multiplier of each row whose mean is on the edge of its range."""
+        """The KKT multiplier of each row whose mean is on the edge of its range, by row label.
+
+        If two of those rows share a label, every key is a pair: the label, and the row's position.
+        """
         if (multipliers := self.maximum.multipliers) is None:
             return {}
-        rows, on_edge = np.flatnonzero(self._finite_rows), self.maximum.point.resting
-        pairs = zip(rows[on_edge], multipliers[on_edge], strict=True)
-        return {self.model.label(row): float(multiplier) for row, multiplier in pairs}
+        on_edge = self.maximum.point.resting
+        labels = self.model.distinct_labels(np.flatnonzero(self._finite_rows)[on_edge])
+        return dict(zip(labels, multipliers[on_edge].tolist(), strict=True))
 
     @property
     @quietly
@@ -141,7 +144,7 @@ class Fit(Shown):
     def _lost_to_aliasing(self, combinations: Array) -> Array:
         """Which combinations involve a dropped coefficient, and are not estimable?
 
-        Those of the kept coefficients alone are reported as for the model without the others.
+        One that uses only kept coefficients is reported as if the aliased columns were absent.
         """
         needs_dropped = combinations[:, self._aliased].any(axis=1)
         return needs_dropped & moves(Dense(combinations), self.maximum.null)
@@ -153,8 +156,9 @@ class Fit(Shown):
         """The family's own, or else Pearson's statistic over the residual degrees of freedom."""
         if self.model.family.dispersion is not None:
             return self.model.family.dispersion
-        completely_separated = self.verdict == "infinite" and not self._finite_rows.any()
-        if self.df_residual == 0 or completely_separated:  # no residual is free to vary
+        # A separated row is fitted exactly. So are the others, if each has a coefficient to itself.
+        finite_rows, coefficients = self.maximum.point.model.X.shape
+        if finite_rows == coefficients:
             return np.nan
         return likelihood.pearson_statistic(self.core, self.maximum) / self.df_residual
 
@@ -257,8 +261,9 @@ class Fit(Shown):
     ) -> Any:
         """Confidence intervals, one row a coefficient.
 
-        A "profile" interval holds the values that a likelihood-ratio test would not reject, at
-        the fitted dispersion; it exists for every verdict, if that dispersion does. A "wald"
+        A "profile" interval runs from the estimate, each way, until a likelihood-ratio test
+        rejects. It exists for every verdict. As in R's `confint` for a `glm`, it takes the fitted
+        dispersion as known, so it is too short if that has few degrees of freedom. A "wald"
         interval is the estimate plus or minus a multiple of its standard error.
         """
         if _checked_method(method, kind, cluster) == "profile":

@@ -25,7 +25,7 @@ def solutions(combination: Array, aliased: Array) -> tuple[Array, Array]:
     """Solve the constraint combination @ beta = value, with the aliased coefficients at zero.
 
     Every solution is value * particular + null_basis @ free, and those two arrays are returned.
-    The coefficient with the largest multiplier is eliminated, and `free` holds the others.
+    The coefficient with the largest entry in `combination` is eliminated, and `free` is the rest.
     """
     combination = np.where(aliased, 0, combination)
     identity = np.eye(len(combination))
@@ -89,7 +89,7 @@ class HeldLikelihood:
                 "search missed the highest, so neither this profile nor that fit can be trusted. "
                 "Try another link or variance function."
             )
-        rise = float(np.divide(max(excess, 0), self.dispersion))  # that is 0 for a perfect fit
+        rise = float(np.divide(max(excess, 0), self.dispersion))  # a perfect fit has dispersion 0
         # Even on a ray this will do to start the next refit, which will find much the same ray.
         return Refit(value, rise, free=maximum.beta)
 

@@ -8,11 +8,11 @@ import numpy as np
 from ..define.symbols import Array
 from ..model.blocks import quietly
 
-# A smoother is a square matrix with a row for each group. Above so many values of x, neighbours
-# share a group, which is still narrower than any useful bandwidth.
+# A smoother is a square matrix with a row for each group. More values of x than this are pooled by
+# rank into this many groups, each still narrower than any useful bandwidth.
 MOST_GROUPS = 400
-# Groups of equal rank would straddle gaps in x, so up to this many of the widest are cut too, if
-# they are wider than this share of the span.
+# Those groups would straddle gaps in x. So they are split further at up to this many of the widest
+# gaps, if those are wider than this share of `Groups.span`.
 MOST_GAPS, WIDE_GAP = 100, 0.01
 LEAST_LOG_WEIGHT = -200  # lower weights are nothing to a sum, and slow to compute with
 LEAST_SPREAD = 1e-13  # in bandwidths squared: a line through a single x becomes a constant

@@ -96,8 +96,9 @@ def full_loglik(model: Model, eta: Array, deviance: float) -> float | None:
         return None
     # `log_peak` gives each row's saturated log-density, that at mu = y, and the row's count.
     saturated_densities, counts = formulas.log_peak(model.y, model.weights, dispersion=1)
-    # A density needs whole counts, with one exception. If every trial of a binomial row succeeds,
-    # the binomial coefficient is 1 for any weight. In the other families y = 1 is whole anyway.
+    # A density needs whole counts, with one exception. A binomial y is a proportion, so y = 1 means
+    # that every trial succeeds, and the binomial coefficient is then 1 for any weight. In the other
+    # families y = 1 is a whole count anyway, as y = 0 is in all.
     if not (whole(counts) | (model.y == 1)).all():
         return None
     if family.dispersion is not None:  # it is 1 in every family that has a density

@@ -28,8 +28,8 @@ from ..search.rank import aliased_columns, independent_basis, moves, null_space
 # A vector of length 1 that is this near to a cone lies in it. It allows for rounding error that a
 # change of coordinates has magnified a million times.
 IN_CONE = 1e-9
-# A plane found for one vector rules out others only by this margin, since a short residual has an
-# inexact direction.
+# A plane that parts one vector from the cone rules out another only if that lies this far beyond
+# it, since the plane's normal is a residual, whose direction is inexact if it is short.
 CLEAR_OF_CONE = 1e-6
 # Trying a projection's result on this many further vectors costs about one more projection.
 LOOK_AHEAD = 500

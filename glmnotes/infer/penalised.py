@@ -37,7 +37,8 @@ SMALL_ETA_VARIANCE = 0.25
 # A second maximum, where there is one, often lies towards the unpenalised estimate. Restarts are
 # made after this many unpenalised steps.
 RESTARTS_AFTER = (2, 4, 8)
-# Others lie where a remote row regains its weight. So many of the remotest rows are tried.
+# Other maxima lie where a remote row, one whose η has a large variance, regains its weight. This
+# is the number of such rows that are tried.
 REMOTE_ROWS = 5
 # A point whose squared distance from a maximum, in standard errors, is less than this would only
 # climb back to it.

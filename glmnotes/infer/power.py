@@ -26,7 +26,9 @@ from ..search.maximise import maximise
 from ..search.maximum import Maximum, NoMaximum
 from .fit import Fit
 
-LEAST_DF = 5  # with fewer residual degrees of freedom, no trend can be 1.96 errors from zero
+# The trend over its error is at most about the root of the residual degrees of freedom. With fewer
+# than these it could not reach 1.96, and no power would be rejected.
+LEAST_DF = 5
 NO_VARIATION = 1e-8  # relative differences below this may be the fit's own error
 # The means are fitted with a power from 0 up to this. Beyond it a few rows take all the weight.
 LARGEST_WORKING_POWER = 4
@@ -64,9 +66,9 @@ class Power(Shown):
 def variance_power(fit: Fit) -> Power:
     """Estimate the power in Var(y) = dispersion * mu**power / weight, with a 95% score interval.
 
-    The fit supplies the model for the means, which are refitted under each power.
-    The interval assumes that wild values are about as likely at every mean. The result has an
-    `estimate` and an `interval`.
+    The fit supplies the model for the means, which are refitted with the estimated power. The
+    interval holds them there, and assumes that wild values are about as likely at every mean. The
+    result has an `estimate` and an `interval`.
 
     >>> import glmnotes as gn
     >>> y = [9, 11, 8, 12] * 25 + [90, 110, 80, 120] * 25
@@ -130,9 +132,9 @@ class Residuals:
         # Koenker's studentising: the variance of the excess is estimated, so the Tweedie formula
         # only sets the weights. Fitting shrinks a squared residual by df, and its variance by df².
         unshrunk_variance = (excess @ excess) / (self.df @ self.df)
-        # Fitting also correlates the squares: the covariance of two goes as the square of their
-        # entry in 1 - H, with H the hat matrix. Along a row those add up to df. Correlated rows
-        # have like means, so they are taken to share one value of the covariate.
+        # Fitting also correlates the squares. With H the hat matrix, M = 1 - H and c the covariate,
+        # the trend's variance goes as Σᵢⱼ cᵢ cⱼ Mᵢⱼ². Correlated rows have like means, so take cⱼ
+        # to be cᵢ. M is a projection, so Σⱼ Mᵢⱼ² = Mᵢᵢ = dfᵢ, and that leaves Σᵢ cᵢ² dfᵢ.
         variance_of_trend = unshrunk_variance * (covariate**2 @ self.df)
         return float(covariate @ excess / np.sqrt(variance_of_trend))
 
@@ -208,7 +210,7 @@ def _largest_working_power(y: Array) -> float:
 
 
 def first_root(trend: Callable[[float], float], start: float, steps: Array) -> float:
-    """The zero of a falling trend that steps from a start meet first, or else infinity."""
+    """Step away from `start` until a falling trend changes sign. Give that root, or ±infinity."""
 
     @cache  # brentq asks again for the ends of its bracket
     def rounded(power: float) -> float:

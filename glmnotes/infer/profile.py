@@ -16,8 +16,8 @@ from ..define.symbols import Array, Interval
 from ..display import progress
 from ..read.inputs import floats
 
-# A bracket grows fourfold, up to 16 times. If a profile is still low four thousand million
-# first steps out, its interval has no end.
+# A bracket grows fourfold, up to 16 times. If the rise is still below z squared at 4¹⁶ times the
+# first step, the interval has no end.
 BRACKET_GROWTH, MOST_GROWTHS = 4, 16
 # A rise that changes by less than this share in one growth has reached its asymptote, as it does
 # when a group's mean has gone to zero under a log link. Further out, refits lose all their digits.
@@ -28,7 +28,7 @@ END_TOLERANCE = 1e-8
 HUGE_ROOT = 1e3
 # Two rises this near are the same: far above the error of a refit, far below anything reported.
 SAME_RISE = 1e-5
-# How often to double a value, from one unit, in looking for one that an infinite estimate accepts.
+# If the estimate is infinite, `Held.unit` is doubled up to this often to get inside the interval.
 MOST_DOUBLINGS = 40
 # How many new local maxima one end may turn up, before the profile is given up as too rugged.
 MOST_LOCAL_MAXIMA = 20

@@ -17,7 +17,8 @@ from ..search.starts import Guess
 if TYPE_CHECKING:
     from ..glm import GLM
 
-# Plain IRLS gets twenty times the steps that R allows it, and a tolerance near to R's own.
+# Plain IRLS gets twenty times the steps that R allows it. R stops when the deviance changes by 1e-8
+# of itself; this tolerance is for the loop's own rule, the slope over the log-likelihood's scale.
 IRLS_STEPS, IRLS_TOLERANCE = 500, 1e-10
 # It has succeeded if it ends this near in height, as a share of the log-likelihood's scale. That is
 # looser than the search's own test of equal heights, since its tolerance is looser too.

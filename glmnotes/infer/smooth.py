@@ -17,12 +17,12 @@ METHODS = "ratios", "moments", "residuals", "differences"
 LEAST_ROWS = 10
 REACH = 2  # in bandwidths: the rows this near carry nearly all of a normal kernel's weight
 # Where x is sparse, the kernel widens until this many rows are in reach. A line needs a few to
-# leave any residual. Fifteen squares fix a variance to about a third.
+# leave any residual. A variance from 15 squares has a relative error of √(2/15), or 37%.
 ROWS_FOR_MEAN, ROWS_FOR_VARIANCE = 4, 15
 REPLICATED = 10  # so many rows at one x give a variance of their own, with no need to widen
 # The next four are tested by the simulations in benchmarks/smoothers.py.
 PILOT_WIDTH = 4  # in bandwidths: wide enough to follow the trend and add no noise
-CORRECTIONS = 2  # the first pilot is too flat at the edges, like the average that it follows
+CORRECTIONS = 2  # rounds of a pilot curve times smoothed ratios; one leaves the edges too flat
 UNDERSMOOTHING = 0.6  # of the mean's chosen bandwidth, to keep its bias out of the squares
 EXTRA_PENALTY = 1.5  # times Akaike's, which too often chooses a rough variance curve
 
@@ -31,7 +31,7 @@ NORMAL_NOISE = 2  # the variance of a squared standard normal
 ROUGH_BANDWIDTH = 0.1  # of the span of x: enough to judge how heavy the tails are
 # Where a fit is exact these stand in for zero, so that logarithms and ratios exist: a square,
 # relative to the variance of y, and degrees of freedom.
-LEAST_SQUARE, LEAST_DF = 1e-24, 1e-9
+LEAST_SQUARE, TINY_DF = 1e-24, 1e-9
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def fit_mean(
     own_weight = L.diagonal() / groups.count
     squared_weights = L**2 @ (1 / groups.count)
     df = groups.count * (1 - 2 * own_weight + squared_weights)
-    return MeanFit(fitted, squares, np.maximum(df, LEAST_DF), float(L.trace()))
+    return MeanFit(fitted, squares, np.maximum(df, TINY_DF), float(L.trace()))
 
 
 def variance_by_ratios(groups: Groups, fit: MeanFit, bandwidth: float, linear: bool) -> VarianceFit:
@@ -251,7 +251,7 @@ def _candidates(groups: Groups) -> Array:
 
 
 def _replicate_variances(groups: Groups, y: Array) -> Array | None:
-    """If every x is replicated, their sample variances, with the least positive one for 0."""
+    """Each x's sample variance, with zeros raised to the least other; None unless replicated."""
     if not _is_replicated(groups).all():
         return None
     variances = groups.totals((y - groups.averages(y)[groups.group]) ** 2) / (groups.count - 1)
@@ -267,7 +267,7 @@ def _best_mean_bandwidth(groups: Groups, y: Array) -> float:
 
     def criterion(bandwidth: float) -> float:
         fit = fit_mean(groups, y, bandwidth)
-        penalty = 2 * (fit.parameters + 1) / max(len(y) - fit.parameters - 2, LEAST_DF)
+        penalty = 2 * (fit.parameters + 1) / max(len(y) - fit.parameters - 2, TINY_DF)
         return float(np.log(weights @ groups.totals(fit.squares)) + penalty)
 
     return float(min(_candidates(groups), key=criterion))
