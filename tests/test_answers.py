@@ -45,14 +45,46 @@ def verdicts(question, texts):
         (b.diff(theta, 2) / b, "b''(theta)/b(theta) | b''/b | b″(θ)/b", "b/b''"),
         (sp.Rational(25, 6), "25/6 | 4.17 | 4.1666 | 4 + 1/6 | 50÷12.", "4.2 | 4.16 | 417/100"),
         (sp.sqrt(2), "√2 | sqrt 2 | 2^.5 | 1.41", "1.42 | 99/70 | sqrt(-2)"),
-        (1000, "1000 | 1,000 | 1e3 | 10^3 | 1000.0", "1001 | 1000.4"),
+        (1000, "1000 | 1,000 | 1e3 | 10^3 | 1000.0 | 1000.4", "1001 | 1006.0"),
         (1234, "1234 | 1230 | 1.234x10^3", "1233"),
         (sp.Rational(12345, 7), "1760 | 1764", "1770"),
         (-sp.log(sp.cosh(x)), "-log cosh(x) | -ln cosh x | -log( cosh( x ) )", "-cosh ln(x^2)"),
         (sp.log(abs(x)), "ln|x| | log(x^2)/2", "ln x"),
         (Y[n] - sp.Symbol(r"\bar y"), r"y_n - ybar | yn - ȳ | y_{n} - \bar{y}", "y_bar - y_n"),
         (1 / sp.Symbol("varepsilon"), r"1/ε | 1/ϵ | 1/epsilon | 1/\varepsilon", "eps"),
-        (0, "0 | 0.0 | log(e) - 1", "0.0001"),
+        (0, "0 | 0.0 | .0 | log(e) - 1 | -2.2e-16", "0.0001"),
+        (1, "1.004 | 0.9999999999999998 | np.float64(1.0)", "1.006 | 0.99 | 1001/1000"),
+        (
+            [2, 9],
+            "[2.0, 8.999999999999991] | [2. 9.] | array([2., 9.]) | np.array([2, 9])"
+            " | [2.e+00 9.e+00] | [[2.]\n [9.]] | Matrix([[2], [9]])"
+            " | [np.float64(2.0), np.int64(9)] | d = (2, 9) | d_1 = 2, d_2 = 9 | (β₀, β₁) = (2, 9)",
+            "[2. 9.01] | [ 2. -9.] | array([9., 2.])",
+        ),
+        (
+            sp.Rational(7, 2),
+            r"3½ | 3 ½ | 3 1/2 | 1 + 2½ | 2*1¾ | 7*½ | 7(1/2) | \frac72 | 7\cdot\frac12",
+            "7½ | 7 1/2 | -3½ | 3(1/2)",
+        ),
+        (sp.Rational(-77, 8), "-9⅝ | −9 5/8", "-9 + ⅝"),
+        ([sp.Rational(5, 4), 1], "(1¼,1) | (1 1/4, 1) | [1¼ 1]", "[1 1/4] | [1 ¼]"),
+        (
+            4 * mu ** sp.Rational(1, 4),
+            r"4\sqrt[4]{\mu} | 4\sqrt[4]\mu | 4sqrt[4](mu) | 4∜μ | 4 ⁴√μ | 4\sqrt[8]{\mu^2}",
+            r"4\sqrt[3]{\mu} | 4\sqrt{4}\mu | 4Sqrt[mu]",
+        ),
+        (-2, r"\sqrt[3]{-8} | -∛8 | -\sqrt[10]{1024} | -¹⁰√1024", r"\sqrt[2]{-4} | -∛8.1"),
+        (
+            sp.log(1 + mu**2) / 2,
+            r"\frac12\log(1+\mu^2) | \tfrac 1 2 ln(1+μ²) | \frac{\log(1+\mu^{2})}2",
+            r"\frac21\log(1+\mu^2)",
+        ),
+        (y / mu, r"\frac y\mu | \frac{y}μ | y\frac1{\mu} | Q(y, mu) = y/mu", r"\frac\mu y"),
+        (
+            (y - mu) ** 2 / mu,
+            r"(y_i-mu_i)^2/mu_i | (yᵢ−μᵢ)²/μᵢ | \frac{(y_{i}-\mu_i)^2}{\mu_i}",
+            "(y_i-mu_i)^2/y_i",
+        ),
         (sp.oo, "inf | ∞ | oo", "-inf | 1e300"),
         (np.float64(0.13461), "0.135 | .1346 | 13.5% | 1.35e-1 | 7/52", "0.13 | 0.134 | 13.5"),
         (
@@ -81,7 +113,7 @@ def test_unreadable_is_not_wrong():
         "2 +",
         "(1",
         "1)(",
-        "2 1/2",
+        "2 3",
         "mu2",
         "z",
         "V",
@@ -102,6 +134,61 @@ def test_unreadable_is_not_wrong():
     assert set(verdicts(answer("$V$", mu**2), texts).values()) == {"unreadable"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["3 5/2", "3 1/2.5", "2.5½", "mu^3 1/2", "1/2 1/3", "3 1/2^2", r"7\frac12"],
+        *[r"3\frac{1}{2}", r"\frac123", r"\sqrt[4]", r"\sqrt[0]{2}", "4⁴√μ", "log10(mu)"],
+        *["mu_j", "mu_1", "3, x = mu", r"3\,\frac12", "2 3 1/2"],
+    ],
+)
+def test_what_has_no_one_meaning_is_not_guessed(text):
+    assert answer("it", mu).check(text).verdict == "unreadable"
+
+
+def test_a_row_index_is_not_dropped_where_it_tells_symbols_apart():
+    question = answer("it", sp.Symbol("y_i") - mu)
+    expected = {"y_i - mu": "right", "y_i - mu_i": "unreadable"}
+    assert verdicts(question, expected) == expected
+
+
+def test_entries_may_be_named_in_the_order_of_the_label():
+    question = answer("$(T_W, T_S)$", [sp.Rational(160, 9), sp.Rational(32, 5)])
+    expected = {
+        "(T_W, T_S) = (17.8, 6.4)": "right",
+        r"\left(T_{W}, T_{S}\right) \approx (17.8, 6.4)": "right",
+        "T_W=17.8, T_S=6.4": "right",
+        "(TW ≈ 17.8; TS = 32/5)": "right",
+        "T_W=6.4, T_S=17.8": "wrong",
+        "T_S=17.8, T_W=6.4": "unreadable",
+        "(T_S, T_W) = (6.4, 17.8)": "unreadable",
+        "T2=17.8, T1=6.4": "unreadable",
+        "17.8, T_S=6.4": "unreadable",
+        "T_S=17.8, 6.4": "unreadable",
+    }
+    assert verdicts(question, expected) == expected
+    assert answer(r"$(\operatorname{E}[U], I)$", [1, 0]).check("E(U)=1, I=0").verdict == "right"
+
+
+@pytest.mark.parametrize(
+    ("right", "unbracketed", "mistaken"),
+    [
+        ((n - k) / (n * k), "(n-k)/nk", "(n+k)/nk"),
+        (mu * (sp.exp(3 * x) - 1) / 3, "mu(e^3x-1)/3", "mu(e^2x-1)/3"),
+        (mu ** sp.Rational(1, 4), "mu^1/4", "mu^2/4"),
+        (k / (k + mu), "k/k+mu", "mu/k+mu"),
+        (1 / ((x - 8) * (x + 2)), "1/(x-8)(x+2)", "1/(x+8)(x+2)"),
+        (sp.log(2 * y), "ln 2y", "ln 3y"),
+        (1 / (2 * sp.sqrt(3)), "1/2√3", "1/3√2"),
+    ],
+)
+def test_brackets_are_hinted_at_when_they_are_all_that_is_missing(right, unbracketed, mistaken):
+    question = answer("it", right)
+    assert question.check(unbracketed).verdict == "wrong"
+    assert "brackets" in question.check(unbracketed).message
+    assert "brackets" not in question.check(mistaken).message
+
+
 def test_huge_input_is_refused_quickly():
     question = answer("it", mu)
     texts = ["9^9^9", "9^9^9^9^9", "99999999!", "exp(exp(exp(99)))", "1e99999999999", "mu^9^9^9"]
@@ -109,12 +196,13 @@ def test_huge_input_is_refused_quickly():
     start = time.process_time()
     assert set(verdicts(question, texts).values()) == {"unreadable"}
     assert set(verdicts(question, ["-" * 299 + "1", "1" + "+1" * 149]).values()) == {"wrong"}
+    assert question.check("1" + "/2" * 149).verdict == "wrong"
     assert time.process_time() - start < 5  # 9^9^9 alone has 370 million digits
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(
-    st.lists(st.sampled_from([*"()[]+-*/^,;!%|'. 019μe", "inf", "log", "diag", "max", "exp"])),
+    st.lists(st.sampled_from([*"()[]+-*/^,;!%|'. 019μe½∛=", "inf", "log", "diag", "max", "exp"])),
     st.sampled_from([mu, 2.5, STEP]),
 )
 def test_any_text_gets_a_verdict(pieces, right):
@@ -128,6 +216,9 @@ def test_the_reading_shows_how_the_input_was_grouped():
     assert question.check("-(y - mu)^2").read_as == r"-{\left(y - \mu\right)}^{2}"
     assert question.check("y - (mu - 1)").read_as == r"y - \left(\mu - 1\right)"
     assert question.check("ln 2y").read_as == r"\log 2 \cdot y"
+    assert question.check("3½y").read_as == r"\left(3 + \frac{1}{2}\right)\,y"
+    assert question.check("2.5e-07").read_as == r"2.5 \times 10^{-7}"
+    assert question.check("∜μ").read_as == r"\sqrt[{4}]{\mu}"
 
 
 def test_a_wrong_formula_gets_a_point_at_which_it_fails():

@@ -20,7 +20,7 @@ from sympy.core.function import AppliedUndef
 
 from ..define.symbols import Interval
 from ..typeset import tex
-from .question import POINTS, SPARE_DIGITS, Question, decimal_places
+from .question import NEGLIGIBLE, POINTS, SPARE_DIGITS, Question, decimal_places
 from .typed import Unreadable, in_ascii
 from .values import value
 
@@ -152,7 +152,7 @@ def _range(symbol: sp.Symbol, where: Mapping[sp.Symbol, Interval]) -> tuple[Any,
 def _written(entries: Any, digits: int, places: int | None) -> str:
     """The entries as a student might type them, with decimals rounded for storing."""
     decimals = [abs(float(x)) for x in entries.flat if x.is_number and x.has(sp.Float)]
-    negligible = 1e-10 * max(decimals, default=0)  # rounding error, which varies by processor
+    negligible = NEGLIGIBLE * max(decimals, default=0)  # rounding error, which varies by processor
 
     def write(x: Any) -> str:
         if isinstance(x, list):

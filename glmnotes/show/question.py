@@ -5,17 +5,22 @@ import json
 import random
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
-from .typed import NoValue, Typed, Unreadable, as_tex, evaluate, mp, read
+from .typed import NoValue, Typed, Unreadable, as_tex, evaluate, in_ascii, mp, read, regroupings
 
+MOST_CHARACTERS = 300  # several times the longest answer, and shallow enough to recurse on
+MOST_REGROUPINGS = 50  # tried for a hint about brackets, so that a long answer is not slow
 POINTS = 24  # at which two formulas are compared
 ROUNDING = 1e-40  # relative: far above the error of our arithmetic, far below any real slip
 NOISE = 1e-120  # what cancellation can leave of an exact zero
+NEGLIGIBLE = 1e-10  # what NumPy's rounding can leave of a zero, beside numbers of size one
 SPARE_DIGITS = 2  # stored beyond those asked for, and few enough to be the same on any processor
 CLOSE = 0.02  # relative: a miss this small is probably early rounding
 
@@ -55,12 +60,13 @@ class Question:
     def check(self, text: str) -> Feedback:
         """Say whether an answer is right. Type it as text, such as ``"2/5"`` or ``"(1, -1)"``."""
         try:
-            typed = read(self._tidied(str(text)), self.symbols)
+            text = self._tidied(str(text))
+            typed = read(text, self.symbols)
         except Unreadable as error:
             return Feedback("unreadable", message=str(error))
         read_as = as_tex(typed, self.symbols)
         try:
-            fault = self._fault(typed)
+            fault = self._fault(typed, text)
         except Unreadable as error:
             return Feedback("unreadable", read_as, str(error))
         return Feedback("wrong", read_as, fault) if fault else Feedback("right", read_as)
@@ -109,15 +115,40 @@ class Question:
         return f"{count} {unit}{'' if count == 1 else 's'}"
 
     def _tidied(self, text: str) -> str:
-        """Drop a leading "name =", and settle what commas and spaces mean for this shape."""
-        text = re.sub(r"^[^=≈,;]*[=≈]", "", text.strip()).strip().removesuffix(".")
+        """Drop names and wrappers, and settle what commas and spaces mean for this shape."""
+        if len(text) > MOST_CHARACTERS:
+            raise Unreadable(f"An answer can have at most {MOST_CHARACTERS} characters.")
+        text = self._unnamed(text.replace("≈", "=").replace(r"\approx", "="))
+        text = text.strip().removesuffix(".")
+        text = re.sub(r"\b(np|sp)\.", "", text)
+        text = re.sub(r"\b(array|Matrix|float64|int64)(?=\()", "", text)  # as Python prints them
         if not self.shape and re.fullmatch(r"[-−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
             return text.replace(",", "")
         if not self.symbols:  # as in 2 x 10^3, or R's c(1, 2)
             text = re.sub(r"(?<=\d)\s*x\s*(?=10)", "*", re.sub(r"^c\(", "(", text))
-        if self.shape and "," not in text:  # as in [1 -2; 3 4] or [[1 -2] [3 4]]
-            return re.sub(r"(?<=[\d)])\s+(?=[-−]?\.?\d)|(?<=\])\s*(?=\[)", ",", text)
+        if self.shape and "," not in text:  # as in [1 -2; 3 4] or [[1. -2.] [3. 4.]]
+            between_numbers = r"(?<=[\d.)¼-¾⅐-⅞])\s+(?=[-−]?\.?[\d¼-¾⅐-⅞])"
+            return re.sub(rf"{between_numbers}|(?<=\])\s*(?=\[)", ",", text)
         return text
+
+    def _unnamed(self, text: str) -> str:
+        """Drop the names from "f(x, y) = 1", "(a, b) = (1, 2)" or "a = 1, b = 2"."""
+        left, equals, right = text.partition("=")
+        if not equals:
+            return text
+        if not self.shape:
+            outside_brackets = re.sub(r"\(.*\)|\{.*\}", "", left)
+            return text if re.search("[,;]", outside_brackets) else right
+        if "=" in right:
+            name = r"([^\W\d][^=,;]*)="
+            names, entries = _names(",".join(re.findall(name, text))), re.sub(name, "", text)
+        else:
+            names, entries = _names(left), right
+        asked = _names(self.label)
+        names_entries = len(names) > 1 or names[0] in asked[1:]
+        if names_entries and names != asked and not _are_numbered(names):
+            raise Unreadable(f"{self.label}: give the entries in order, without their names.")
+        return entries
 
     @cached_property
     def samples(self) -> list[tuple[dict[str, Any], Any]]:
@@ -150,7 +181,7 @@ class Question:
             raise Unreadable(f"That is not {_kind(self.shape) if self.shape else single}.")
         return values
 
-    def _fault(self, typed: Typed) -> str | None:
+    def _fault(self, typed: Typed, text: str) -> str | None:
         """What is wrong with an answer, if anything."""
         values = self._values(typed)
         rounded = not self.symbols and (not self.exact or _may_be_rounded(typed))
@@ -166,11 +197,16 @@ class Question:
             return None
         point, ours, right = failures[0]
         where = self._counterexample(point, ours, right, misses(ours, right))
-        for hint, text in self.slips.items():
-            slip = self._values(read(text, self.symbols))
+        for hint, written in self.slips.items():
+            slip = self._values(read(written, self.symbols))
             pairs = [(a, b) for p, a, _ in values for q, b, _ in slip if p is q]
             if not any(misses(a, b) for a, b in pairs):
                 return f"{hint} {where}" if self.symbols else hint
+        for regrouped in islice(regroupings(text, self.symbols), MOST_REGROUPINGS):
+            guesses = ((_squeezed(evaluate(regrouped, at)), wanted) for at, _, wanted in values)
+            with suppress(Unreadable):
+                if all(a.shape == b.shape and not misses(a, b) for a, b in guesses):
+                    return "Check the brackets: a /, a ^ or a function takes only what comes next."
         if not any(misses(_squeezed(-ours), right) for _, ours, right in values):
             hint = "Check the sign: this is minus the answer."
             return f"{hint} {where}" if self.symbols else hint
@@ -187,7 +223,9 @@ class Question:
         if not rounded or not _is_real(ours):
             return False
         unit = mp.mpf(10) ** -decimal_places(right.real, self.digits, self.places)
-        if self.exact and mp.isint(right):  # a count of 1000 is not 1001
+        if self.exact and right == 0 and self.places is None:  # zero has no significant figures
+            return bool(abs(ours) <= NEGLIGIBLE)
+        if self.exact and mp.isint(right) and mp.isint(ours):  # a count of 1000 is not 1001
             return bool(abs(ours - unit * mp.nint(right / unit)) <= ROUNDING * unit)
         allowed = unit * (1 + mp.mpf(10) ** -SPARE_DIGITS) / 2  # the stored value is rounded too
         return bool(abs(ours - right) <= allowed)
@@ -218,6 +256,19 @@ def decimal_places(number: Any, digits: int, places: int | None) -> int:
     if places is not None:
         return places
     return digits - 1 - int(mp.floor(mp.log10(abs(number)) + ROUNDING)) if number else digits
+
+
+def _names(text: str) -> list[str]:
+    """The names in a list, bare enough that T_W, TW and $T_{W}$ are the same."""
+    bare = re.sub(r"operatorname|mathrm|[^A-Za-z\d,;]", "", in_ascii(text))
+    return re.split("[,;]", bare)
+
+
+def _are_numbered(names: list[str]) -> bool:
+    """Whether names give their own order, as d1, d2 and beta0, beta1 do."""
+    stem = names[0][:-1]
+    counts = ([f"{stem}{k}" for k in range(first, first + len(names))] for first in (0, 1))
+    return bool(stem) and names in counts
 
 
 def _points(ranges: Mapping[str, tuple[Any, Any, bool]]) -> list[dict[str, Any]]:
@@ -275,7 +326,8 @@ def _may_be_rounded(typed: Typed) -> bool:
     """Decimals and bare whole numbers may be. A fraction or a logarithm is meant exactly."""
     if any(not str(number.children[0]).isdigit() for number in typed.find_data("number")):
         return True
-    return not any(part.data in {"divide", "call", "constant"} for part in typed.iter_subtrees())
+    exact_parts = {"divide", "root", "call", "constant"}
+    return not any(part.data in exact_parts for part in typed.iter_subtrees())
 
 
 def _size(typed: Typed) -> int:

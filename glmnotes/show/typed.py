@@ -10,6 +10,7 @@ r"""Read mathematics as a student types it. The text is parsed, and never run.
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -19,9 +20,9 @@ from lark import Lark, Token, Tree, UnexpectedToken
 
 Typed: TypeAlias = Tree[Token]
 
-MOST_CHARACTERS = 300  # several times the longest answer, and shallow enough to recurse on
 LARGEST_VALUE = 10**1000
 LARGEST_ARGUMENT = 10**6  # of an exponent or a function that grows like one: beyond it they crawl
+LONGEST_GROUP = 12  # tokens in a forgotten pair of brackets: enough for a long denominator
 
 # So many digits that two forms of a formula agree even where one of them cancels badly.
 mp = mpmath.mp.clone()
@@ -64,6 +65,32 @@ SAME_LETTER = [{"epsilon", "varepsilon", "eps"}, {"phi", "varphi"}]
 # Never split into single letters, so that an "eta" which is not wanted is not read as e t a.
 GREEK = "alpha|beta|delta|eta|kappa|lambda|mu|phi|rho|sigma|tau|theta"
 
+_RAISED = "[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+"
+_FRACTION_SIGN = "[¼-¾⅐-⅞]"
+_TEX_FRACTION = r"\\[dt]?frac\s*"
+_TEX_BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_TEX_UNBRACED = r"\\[A-Za-z]+|\w"  # without braces, TeX takes one command or one character
+# Each has two usual meanings, so its writer is asked to choose.
+_AMBIGUOUS = {
+    rf"(?<![\w.^])\d+(\s|\\[,;! ])*{_TEX_FRACTION}(\{{\d+\}}|\d)\s*(\{{\d+\}}|\d)": (
+        "Put + or * between a whole number and a fraction."
+    ),
+    rf"\d{_RAISED}√": "That could be a power or a root. Put * before the root.",
+    r"log(2|10)\(": "For a logarithm to base 2, write log(x)/log(2). For a product, put in a *.",
+}
+# These come first, while a raised digit, a fraction or a Greek letter is still one character.
+_CHARACTER_REWRITES = [
+    (_RAISED, r"^(\g<0>)"),
+    (rf"(?<![\w)\]}}])\^\(({_RAISED})\)√", r"\\sqrt[\1]"),  # ⁴√, with nothing before it to raise
+    (r"∛", r"\\sqrt[3]"),
+    (r"∜", r"\\sqrt[4]"),
+    (r"ᵀ", "^T"),
+    (r"[₀-₉ᵢ]+", r"_\g<0>"),
+    (rf"(?<=\d)\s*({_FRACTION_SIGN})", r" \1 "),  # 3½ is 3 1/2
+    (rf"(?<!\d ){_FRACTION_SIGN}", r"(\g<0>)"),
+    (rf"({_TEX_FRACTION})({_TEX_UNBRACED})", r"\1{\2}"),
+    (rf"({_TEX_FRACTION}{_TEX_BRACED})\s*({_TEX_UNBRACED})", r"\1{\2}"),
+]
 _ACCENT = r"\\(hat|bar|tilde)\s*(?:\{\\?([A-Za-z]+)\}|\\([A-Za-z]+)|([A-Za-z]))"
 _REWRITES = [
     (_ACCENT, r"\2\3\4\1"),
@@ -75,12 +102,13 @@ _REWRITES = [
     (r"\\\\", ";"),
     (r"&", ","),
     (r"\*\*", "^"),
+    (r"√", " sqrt "),
+    (r"\\sqrt\s*(?=\[)|sqrt\s*(?=\[\d\][({])", "√"),  # from here on, √ is a root with an index
     (r"\\cdot|\\times|[×·⋅∗]", "*"),
     (r"\\left|\\right|\\[,;! ]|\\|\$", " "),
     (r"[−–]", "-"),
     (r"[÷⁄]", "/"),
     (r"[′’]", "'"),
-    (r"√", " sqrt "),
     (r"∞", " inf "),
     (r"lamda", "lambda"),
     (r"_\{(\w+)\}", r"_\1"),
@@ -101,8 +129,9 @@ _PUNCTUATION = {
     ",": "_COMMA",
     ";": "_SEMICOLON",
     "ᵀ": "_TRANSPOSE",
+    "√": "_ROOT",
 }
-# A product needs no sign unless a numeral comes second: "2x" is one, "x2" and "2 1/2" are not.
+# A product needs no sign unless a numeral comes second: "2x" is one, "x2" and "2 3" are not.
 _GRAMMAR = """
 ?start: rows
 ?rows: row | row (_SEMICOLON row)+ -> stack
@@ -115,18 +144,22 @@ _GRAMMAR = """
 ?signed: factor | numeral | _MINUS signed -> negate | _PLUS signed
 ?numeral: number | number _POWER signed -> power
 ?factor: plain | bracketed | bracketed _POWER signed -> power
-?plain: word | word _POWER signed -> power | FUNCTION (plain | numeral | applied) -> call
+?plain: word
+    | word _POWER signed -> power
+    | FUNCTION (plain | numeral | applied) -> call
+    | _ROOT group (plain | numeral) -> root
 ?applied: FUNCTION group -> call
 ?number: NUMBER -> number | number _FACTORIAL -> factorial | number _PERCENT -> percent
 ?word: SYMBOL -> symbol | CONSTANT -> constant | word _FACTORIAL -> factorial
 ?bracketed: group
     | applied
     | _FRAC group group -> divide
+    | _ROOT group group -> root
     | bracketed _FACTORIAL -> factorial
     | bracketed _TRANSPOSE -> transpose
 ?group: _OPEN rows _CLOSE
 %declare NUMBER SYMBOL CONSTANT FUNCTION _FRAC _OPEN _CLOSE _PLUS _MINUS _TIMES _OVER _POWER
-%declare _FACTORIAL _PERCENT _COMMA _SEMICOLON _TRANSPOSE
+%declare _FACTORIAL _PERCENT _COMMA _SEMICOLON _TRANSPOSE _ROOT
 """
 
 
@@ -140,9 +173,26 @@ class NoValue(Unreadable):
 
 def read(text: str, symbols: Collection[str]) -> Typed:
     """Parse text that may use the named symbols, or raise `Unreadable`."""
-    if len(text) > MOST_CHARACTERS:
-        raise Unreadable(f"An answer can have at most {MOST_CHARACTERS} characters.")
+    for pattern, advice in _AMBIGUOUS.items():
+        if re.search(pattern, text):
+            raise Unreadable(advice)
+    return _parsed(list(_tokens(in_ascii(text), symbols)))
+
+
+def regroupings(text: str, symbols: Collection[str]) -> Iterator[Typed]:
+    """What text might mean with one more pair of brackets, opened after /, ^ or a function."""
     tokens = list(_tokens(in_ascii(text), symbols))
+    opening, closing = Token("_OPEN", "("), Token("_CLOSE", ")")
+    for start, before in enumerate(tokens, start=1):
+        if before.type in {"_OVER", "_POWER", "FUNCTION"}:
+            for end in range(start + 2, min(start + LONGEST_GROUP, len(tokens)) + 1):
+                with suppress(Unreadable):
+                    yield _parsed(
+                        [*tokens[:start], opening, *tokens[start:end], closing, *tokens[end:]]
+                    )
+
+
+def _parsed(tokens: list[Token]) -> Typed:
     kinds = [token.type for token in tokens]
     if not tokens:
         raise Unreadable("Type an answer first.")
@@ -166,9 +216,8 @@ def _parser() -> Lark:
 
 def in_ascii(text: str) -> str:
     """Spell out Greek letters, raised and lowered digits, and the commonest TeX."""
-    text = re.sub("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"^(\g<0>)", text).replace("ᵀ", "^T")
-    text = re.sub("[₀-₉ᵢ]+", r"_\g<0>", text)
-    text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)
+    for pattern, replacement in _CHARACTER_REWRITES:
+        text = re.sub(pattern, replacement, text)
     text = re.sub("[Α-ω]", _greek_name, unicodedata.normalize("NFKD", text))
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
@@ -196,30 +245,46 @@ def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:
     words |= {name.title(): token for name, token in words.items()}
     words |= dict.fromkeys(["frac", "dfrac", "tfrac"], Token("_FRAC", "frac"))
     words |= {way: Token("SYMBOL", name) for name in symbols for way in _spellings(name)}
+    if not any(name.endswith("_i") for name in symbols):  # a formula for one row may name the row
+        words |= {f"{way}_i": token for way, token in words.items() if token.type == "SYMBOL"}
     words |= {name: Token("SYMBOL", name) for name in symbols}
     known = sorted([*words, *GREEK.split("|")], key=len, reverse=True)
     number = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-    pattern = rf"(?P<number>{number})|{'|'.join(map(re.escape, known))}|[A-Za-z]\w*|\S"
+    mixed = rf"(?P<whole>\d+)\s+(?P<above>\d+)/(?P<below>{number})"
+    pattern = rf"{mixed}|(?P<number>{number})|{'|'.join(map(re.escape, known))}|[A-Za-z_]\w*|\S"
     for match in re.finditer(pattern, text, re.ASCII):
         piece = match[0]
-        if match["number"]:
+        if match["whole"]:
+            yield from _tokens(_mixed_number(match), symbols)
+        elif match["number"]:
             yield Token("NUMBER", piece)
         elif piece in words:
             yield words[piece]
         elif piece in _PUNCTUATION:
             yield Token(_PUNCTUATION[piece], piece)
-        elif piece[0].isalpha():
+        elif piece[0].isalpha() or piece[0] == "_":
             wanted = f"in terms of {', '.join(symbols)}" if symbols else "in numbers"
             raise Unreadable(f"“{piece}” has no value here. Work the answer out {wanted}.")
         else:
             raise Unreadable(f"The sign “{piece}” has no meaning here.")
 
 
+def _mixed_number(match: re.Match[str]) -> str:
+    """Write 3 1/2 as a sum, unless a neighbour could claim a part of it, as in x^3 1/2."""
+    whole, above, below = match.group("whole", "above", "below")
+    proper = below.isdigit() and int(above) < int(below)
+    claimed_before = re.search(r"([/^][-+\s]*|\d\s+)$", match.string[: match.start()])
+    claimed_after = re.match(r"\s*[!^]", match.string[match.end() :])
+    if not proper or claimed_before or claimed_after:
+        raise Unreadable(f"“{match[0]}” is unclear here. Use brackets, and put in + or *.")
+    return f"({whole} + {above}/{below})"
+
+
 def evaluate(typed: Any, point: Mapping[str, Any]) -> Any:
     """The value at a point: an mpmath number, or an array of them."""
     match typed.data, typed.children:
         case "number", [digits]:
-            value = mp.mpf(str(digits))
+            value = mp.mpf(f"0{digits}")  # mpmath cannot read ".0"
         case "symbol", [name]:
             value = mp.mpmathify(point[name])
         case "constant", [name]:
@@ -278,6 +343,10 @@ def _operate(operation: str, values: list[Any]) -> Any:
             if abs(b) > LARGEST_ARGUMENT or abs(mp.mag(a or 1) * b) > LARGEST_ARGUMENT**2:
                 raise NoValue("That is too large to work with.")
             return a**b
+        case "root", [index, a] if not any(shapes):
+            if index.imag == a.imag == 0 and a.real < 0 and index.real % 2 == 1:
+                return -_operate("root", [index, -a])  # the real root, where a power is complex
+            return _operate("power", [a, 1 / index])
     raise Unreadable("Work out the entries of the vector or matrix.")
 
 
@@ -291,16 +360,18 @@ def as_tex(typed: Any, symbols: Mapping[str, str]) -> str:
         return rf"\left({plain(part)}\right)" if part.data in loose else plain(part)
 
     sums = {"add", "subtract", "negate"}
-    compound = sums | {"multiply", "divide", "power", "call", "percent"}
+    compound = sums | {"multiply", "divide", "power", "root", "call", "percent"}
     match typed.data, typed.children:
         case "number", [digits]:
-            return re.sub(r"[eE]\+?(.+)", r" \\times 10^{\1}", digits)
+            return re.sub(r"[eE]\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", digits)
         case "symbol", [name]:
             return symbols[name]
         case "constant", [name]:
             return CONSTANTS[name][1]
         case "call", ["sqrt", a]:
             return rf"\sqrt{{{plain(a)}}}"
+        case "root", [index, a]:
+            return rf"\sqrt[{{{plain(index)}}}]{{{plain(a)}}}"
         case "call", ["abs", a]:
             return rf"\left|{plain(a)}\right|"
         case "call", ["log", a] if a.data == "call":
