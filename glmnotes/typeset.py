@@ -53,8 +53,8 @@ class BookPrinter(LatexPrinter):
             signed = part.startswith("-") and (negative or k > 0)
             if self._is_sum(factor) or signed or not last and _is_open_ended(factor):
                 part = bracketed(part)
-            elif not last and (bare := re.search(r"\\log ([^{}()]|\{[^{}]*\})*$", part)):
-                part = part[: bare.start()] + r"\log" + bracketed(bare[0].removeprefix(r"\log "))
+            elif not last:
+                part = _with_log_closed(part)
             is_number = re.match(r"\d|\\frac\{\d+\}\{\d+\}", part)
             like_mixed_number = part.startswith(r"\frac") and text[-1:].isdigit()
             if text:
@@ -182,6 +182,13 @@ class BookPrinter(LatexPrinter):
             signs += rf"\sum_{{{i}}} " if over_rows else r"\sum_{{{}}}^{{{}}} ".format(*ends)
         return signs + self.operand(expr.function)
 
+    def _print_Product(self, expr: sp.Product) -> str:
+        signs = (
+            r"\prod_{{{}={}}}^{{{}}} ".format(*map(self._print, limit))
+            for limit in reversed(expr.limits)
+        )
+        return "".join(signs) + self.operand(expr.function)
+
     def _print_Integral(self, expr: sp.Integral) -> str:
         text = self.operand(expr.function)
         for variable, *ends in expr.limits:
@@ -222,6 +229,14 @@ class BookPrinter(LatexPrinter):
 
     def _print_ZeroMatrix(self, expr: sp.Expr) -> str:
         return "0"
+
+
+def _with_log_closed(text: str) -> str:
+    """Bracket the argument of a last, bare logarithm, which would take in the next factor."""
+    before, log, argument = text.rpartition(r"\log ")
+    pairs = ("{", "}"), (r"\left", r"\right"), ("(", ")")
+    is_enclosed = any(before.count(opening) > before.count(closing) for opening, closing in pairs)
+    return before + r"\log" + bracketed(argument) if log and not is_enclosed else text
 
 
 def _is_open_ended(expr: sp.Basic) -> bool:

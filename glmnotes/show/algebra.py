@@ -32,10 +32,10 @@ from .notation import (
 )
 from .prove.claims import SIGNS, FalseStep, Relation, Sign, UnprovedStep
 from .prove.decide import SHOWN_DIGITS, conformed, prove
-from .prove.matrices import is_matrix
-from .prove.moments import source
-from .prove.samples import counterexample, row_indices
-from .tokens import Tokens, is_name, tokens
+from .prove.moments import possible_moments, source
+from .prove.rows import row_indices, sides_of, sizes
+from .prove.samples import counterexample
+from .tokens import Tokens, is_name, spelled, split, tokens
 from .values import as_expression, meaning, value, visible
 
 __all__ = [
@@ -44,6 +44,7 @@ __all__ = [
     "refute", "row", "substituted", "times", "trace", "transposed", "value",
 ]  # fmt: skip
 Ranges = Mapping[Any, tuple[Any, Any]]
+MOST_INDICES = 2  # in a subscript, as in x_{ij}; more letters than that spell a word
 _ESCAPED = {"\\": r"\backslash", "^": r"\wedge", "~": r"\sim"} | {c: "\\" + c for c in "%&#_{}"}
 
 
@@ -108,10 +109,10 @@ def derive(first: Any, *steps: Any, where: Ranges | None = None, wide: bool = Fa
         else:
             claim, reason, given = _read_step(previous, step)
             try:
-                _prove_step(claim, ranges + given)
+                every = _prove_step(claim, ranges + given)
             except FalseStep as error:
                 raise type(error)(f"Step {number} ({reason}) {error}") from None
-            note = _words(reason) + _hypotheses(given, claim)
+            note = _words(reason) + _hypotheses(given, every)
             shown += [side for relation in given for side in (relation.left, relation.right)]
         gap = r"\\ &\qquad " if wide else " && "
         lines.append(rf"&{SIGNS[claim.sign]} {tex(claim.right)}{gap}{{\small {note}}}")
@@ -119,6 +120,7 @@ def derive(first: Any, *steps: Any, where: Ranges | None = None, wide: bool = Fa
         shown.append(previous)
     if where:
         lines.append(rf"&\qquad {{\small \text{{for }}{_ranges_in_tex(where)}}}")
+    _check_symbols(sp.Tuple(*shown))  # two that look alike may be in different steps
     body = r" \\[6pt] ".join(lines)
     unproved = any(isinstance(step, assumed) for step in steps)
     status = "not checked" if unproved else _status(shown)
@@ -128,6 +130,7 @@ def derive(first: Any, *steps: Any, where: Ranges | None = None, wide: bool = Fa
 def refute(left: Any, right: Any, where: Ranges | None = None) -> Maths:
     """Show by a counterexample that two expressions differ. It raises if none is found."""
     claim = Relation(as_expression(left), "=", as_expression(right))
+    _check_symbols(sides_of(claim, *_ranges(where)))
     given = list(map(_meant, _ranges(where))) + _possible_moments(sp.Tuple(claim.left, claim.right))
     found = counterexample(conformed(_meant(claim)), given, _has_decimals(claim))
     if found is None:
@@ -200,6 +203,8 @@ def _read_step(previous: sp.Basic, step: Any) -> tuple[Relation, str, list[Relat
     stated = parts[2] if parts[2:] else []
     if isinstance(stated, Mapping):
         stated = list(stated.items())
+    if not isinstance(stated, tuple | list) or not all(map(_is_hypothesis, stated)):
+        raise ValueError('Write hypotheses as {left: right}, or as a list: [(left, ">", right)].')
     triples: list[Any] = [(each[0], "=", each[1]) if len(each) == 2 else each for each in stated]
     given = [Relation(as_expression(a), how, as_expression(b)) for a, how, b in triples]
     if any(relation.sign not in SIGNS for relation in given):
@@ -207,40 +212,74 @@ def _read_step(previous: sp.Basic, step: Any) -> tuple[Relation, str, list[Relat
     return Relation(previous, sign, as_expression(parts[0])), parts[1], given
 
 
-def _prove_step(claim: Relation, given: Sequence[Relation]) -> None:
+def _is_hypothesis(stated: Any) -> bool:
+    return isinstance(stated, tuple | list) and len(stated) in (2, 3)
+
+
+def _prove_step(claim: Relation, given: Sequence[Relation]) -> set[Any]:
+    """Prove it or raise. Return the indices for every value of which a hypothesis was used."""
     hypotheses, sides = list(map(_meant, given)), sp.Tuple(claim.left, claim.right)
-    random = [source(law[0]) for law in laws_in(sides)]
-    if any(sp.Tuple(r.left, r.right).has(*random) for r in hypotheses if r.sign == "="):
+    _check_symbols(sides_of(claim, *given))
+    hypotheses += _counts(claim, hypotheses)
+    random = [source(meaning(law[0])) for law in laws_in(sides)]
+    if any(sides_of(r).has(*random) for r in hypotheses if r.sign == "="):
         raise UnprovedStep("has a hypothesis on a random variable. Put it into the expectation.")
     try:
-        prove(_meant(claim), hypotheses, _has_decimals(claim))
+        return prove(_meant(claim), hypotheses, _has_decimals(claim))
     except UnprovedStep:
         # Working out the two sides can hide a hypothesis, so try it as it is written.
         equal = {relation.left: relation.right for relation in given if relation.sign == "="}
         if not equal:
             raise
         left, right = (_replaced(side, equal) for side in (claim.left, claim.right))
-        prove(_meant(Relation(left, claim.sign, right)), hypotheses, _has_decimals(claim))
+        return prove(_meant(Relation(left, claim.sign, right)), hypotheses, _has_decimals(claim))
     except FalseStep:
         if any(len(integral.limits[0]) == 1 for integral in sides.atoms(sp.Integral)):
             raise UnprovedStep("could not be proved. Give each integral its limits.") from None
         if not (possible := _possible_moments(sides)):
             raise
-        prove(_meant(claim), hypotheses + possible, _has_decimals(claim))
+        return prove(_meant(claim), hypotheses + possible, _has_decimals(claim))
+
+
+def _counts(claim: Relation, hypotheses: Sequence[Relation]) -> list[Relation]:
+    """Working out a sum can hide that n counts its terms. Saying n > 0 keeps y_n from being y_i."""
+    hidden = sizes(sides_of(claim)) & row_indices(_meant(claim), hypotheses)
+    return [Relation(size, ">", sp.S.Zero) for size in sp.ordered(hidden) if size.is_positive]
 
 
 def _possible_moments(sides: sp.Tuple) -> list[Relation]:
-    """What the moments of any distribution obey. A counterexample must obey it too."""
-    facts = []
-    for variable, mean, *central in (map(meaning, law) for law in laws_in(sides)):
-        if variable.is_nonnegative:
-            facts.append(Relation(mean, ">", sp.S.Zero))
-        if central and not is_matrix(variable):
-            facts.append(Relation(central[0], ">", sp.S.Zero))
-        if len(central) >= 3:  # Pearson's bound on the kurtosis
-            second, third, fourth = central[:3]
-            facts.append(Relation(fourth * second, ">=", third**2 + second**3))
-    return facts
+    return possible_moments(map(meaning, sp.ordered(laws_in(sides))))
+
+
+def _check_symbols(written: sp.Tuple) -> None:
+    """Refuse symbols that a reader would take for something other than what they are."""
+    seen: dict[tuple[str, Tokens], Any] = {}
+    for part in visible(written):
+        if isinstance(part, AppliedUndef):
+            thing, look = part.func, ("function", tokens(tex(sp.Symbol(part.name))))
+        elif isinstance(part, sp.IndexedBase):
+            thing, look = part.label, ("data", tokens(tex(part)))
+        elif isinstance(part, sp.Symbol | sp.Indexed) and not part.has(sp.Dummy):
+            thing, look = part, ("number", tokens(tex(part)))
+        else:
+            continue
+        if seen.setdefault(look, thing) != thing:
+            raise ValueError(f"Two different symbols print as {spelled(look[1])}. Use only one.")
+    for total in written.atoms(sp.Sum, sp.Product):
+        for symbol in total.function.atoms(sp.Symbol, sp.MatrixSymbol):
+            for index in total.variables:
+                if _has_subscript(symbol, index):
+                    raise ValueError(
+                        f"{symbol} is one symbol, which does not change with {index}. "
+                        "Use sympy.IndexedBase for data, and row() for the rows of a matrix."
+                    )
+
+
+def _has_subscript(symbol: sp.Basic, index: sp.Symbol) -> bool:
+    """Does its name hold the index, as y_i and x_{ij} do? That of x_{min} is a word."""
+    _, *below = split(tokens(tex(symbol)), {"_"})[0]
+    letters = [token for subscript in below for token in subscript if is_name((token,))]
+    return tex(index) in letters and len(letters) <= MOST_INDICES
 
 
 def _replaced(expression: sp.Basic, equal: Mapping[Any, Any]) -> sp.Basic:
@@ -286,19 +325,20 @@ def _has_decimals(claim: Relation) -> bool:
     return bool(claim.left.has(sp.Float) or claim.right.has(sp.Float))
 
 
-def _hypotheses(given: Sequence[Relation], claim: Relation) -> str:
+def _hypotheses(given: Sequence[Relation], every: set[Any]) -> str:
     """Name what a step relies on, in the words of the relations that the proof was given."""
     if not given:
         return ""
     stated = r",\ ".join(f"{tex(r.left)} {SIGNS[r.sign]} {tex(r.right)}" for r in given)
-    has_sums = sp.Tuple(meaning(claim.left), meaning(claim.right)).has(sp.Sum)
-    every = has_sums and any(row_indices(_meant(relation)) for relation in given)
-    return rf"\text{{, given }}{stated}" + r"\text{ in every row}" * every
+    indices = ", ".join(sorted(map(tex, every)))
+    extent = r"\text{ in every row}" if indices == "i" else rf"\text{{ for every }}{indices}"
+    return rf"\text{{, given }}{stated}" + extent * bool(every)
 
 
 def _status(shown: Iterable[sp.Basic]) -> Status:
     """A proof covers what is printed only if each label is a name, and names one thing."""
     parts = {part for expression in shown for part in visible(expression)}
+    parts |= {part.label for part in parts if isinstance(part, sp.IndexedBase)}
     labels = {part for part in parts if isinstance(part, named)}
     if not all(label.is_name for label in labels):
         return "not checked"

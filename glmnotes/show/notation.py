@@ -6,13 +6,15 @@ from functools import reduce
 from typing import Any
 
 import sympy as sp
+from sympy.core.symbol import Str
 
 from ..typeset import bracketed, tex
 from .prove import matrices
 from .prove.matrices import is_general, is_matrix
 from .prove.moments import expected
+from .prove.substitution import bound_letters
 from .tokens import is_name, split, tokens
-from .values import Notation, meaning, substitute, total, value
+from .values import Notation, as_expression, meaning, substitute, total, value
 
 _ARGUMENT = sp.Dummy("t", real=True)
 
@@ -23,6 +25,35 @@ class Written(Notation):
     @property
     def T(self) -> "transposed":
         return transposed(self)
+
+    # SymPy's own sums and products have no `T`, so those of two matrices stay written.
+    _op_priority = sp.Expr._op_priority + 0.001  # ahead of B**-1, and behind SymPy's matrices
+
+    def __add__(self, other: Any) -> Any:
+        return plus(*_terms(self), other) if _are_matrices(self, other) else super().__add__(other)
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other if _are_matrices(self, other) else super().__sub__(other)
+
+    def __mul__(self, other: Any) -> Any:
+        return times(self, other) if _are_matrices(self, other) else super().__mul__(other)
+
+    def __rmul__(self, other: Any) -> Any:
+        return times(other, self) if _are_matrices(self, other) else super().__rmul__(other)
+
+    def __matmul__(self, other: Any) -> "times":
+        return times(self, other)
+
+    def __rmatmul__(self, other: Any) -> "times":
+        return times(other, self)
+
+
+def _are_matrices(*operands: Any) -> bool:
+    return all(isinstance(each, sp.Expr) and not each.is_commutative for each in operands)
+
+
+def _terms(total: Written) -> tuple[Any, ...]:
+    return total.args if isinstance(total, plus) else (total,)
 
 
 class named(Written):
@@ -162,21 +193,25 @@ class partial(Written):
 class _Substituted(Written):
     @property
     def free_symbols(self) -> set[Any]:
-        expression, old, new = self.args
+        expression, old, new, _ = self.args
         return expression.free_symbols - set(old) | new.free_symbols
 
     def _latex(self, printer: Any) -> str:
-        expression, old, new = (self.args[0], *(map(printer._print, a) for a in self.args[1:]))
+        expression, old, new = (self.args[0], *(map(printer._print, a) for a in self.args[1:3]))
         place = r",\ ".join(f"{a} = {b}" for a, b in zip(old, new, strict=True))
         return rf"\left[{printer._print(expression)}\right]_{{{place}}}"
 
-    def stands_for(self, expression: Any, old: Any, new: Any) -> Any:
-        return substitute(expression, dict(zip(old, new, strict=True)))
+    def stands_for(self, expression: Any, old: Any, new: Any, letters: Any) -> Any:
+        return substitute(expression, dict(zip(old, new, strict=True)), set(map(str, letters)))
 
 
 def substituted(expression: Any, values: Mapping[Any, Any]) -> sp.Expr:
-    """An expression with values put for some symbols, after any derivatives have been taken."""
-    return _Substituted(expression, tuple(values), tuple(values.values()))
+    """An expression with values put for some symbols, after any derivatives have been taken.
+
+    In a sum over i, a value for ``y[i]`` is put in every row. One for ``y[1]`` is put in that row.
+    """
+    letters = sorted(bound_letters(as_expression(expression)))
+    return _Substituted(expression, tuple(values), tuple(values.values()), (*map(Str, letters),))
 
 
 class _Primed(Written):
@@ -254,7 +289,9 @@ def expectation(*moments: tuple[Any, ...]) -> Expectation:
     >>> sp.expand(value(expectation((y, mu, mu, mu))(y**3)))
     mu**3 + 3*mu**2 + mu
     """
-    return Expectation(moments)
+    if not all(isinstance(law, tuple | list) and len(law) >= 2 for law in moments):
+        raise ValueError("Write each law in brackets of its own: expectation((y, mean, variance)).")
+    return Expectation(tuple(tuple(map(as_expression, law)) for law in moments))
 
 
 def laws_in(expression: sp.Basic) -> set[sp.Tuple]:
@@ -277,15 +314,17 @@ def matrix(name: str, rows: Any, columns: Any = 1, kind: str = "any") -> named:
 
 def column(formula: Any, index: sp.Symbol, size: Any) -> sp.MatrixExpr:
     """The vector that holds a formula's values as its index runs from 1 to the size."""
-    return matrices.entrywise(lambda a, _: value(formula).subs(index, a), size, 1)
+    return matrices.entrywise(lambda a, _: value(formula).subs(index, a), size, 1, index.name)
 
 
 def diagonal(formula: Any, index: sp.Symbol, size: Any) -> sp.MatrixExpr:
     """The matrix with those values on its diagonal."""
-    return matrices.diagonal(lambda a: value(formula).subs(index, a), size)
+    return matrices.diagonal(lambda a: value(formula).subs(index, a), size, index.name)
 
 
 def row(of: Any, index: Any) -> sp.MatrixExpr:
     """One row of a matrix, as a column: x_i, for the matrix X."""
     whole = value(of)
-    return matrices.entrywise(lambda a, _: matrices.element(whole, index, a), whole.cols, 1)
+    return matrices.entrywise(  # it runs over the columns, so its letter must not be i
+        lambda a, _: matrices.element(whole, index, a), whole.cols, 1, letter="column"
+    )

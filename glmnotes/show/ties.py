@@ -4,6 +4,7 @@ A tie cell stores what it established. The book's tests compare that with the te
 so nothing here raises: a reader who changes an input gets a note, and the page runs on.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ import sympy as sp
 from ..display import counted
 from ..typeset import tex
 from .notation import Expectation
-from .prove.claims import SIGNS, FalseStep, Relation
+from .prove.claims import SIGNS, FalseStep, Relation, UnprovedStep
 from .prove.decide import conformed, prove
+from .prove.moments import possible_moments
 from .prove.samples import counterexample
 from .reading import read, sized
 from .tokens import RELATIONS, Tokens, formulas, is_name, spelled, split, tokens
@@ -28,6 +30,7 @@ FLOAT_AGREEMENT = 1e-7  # two routes to one float, of which one may be an iterat
 _NUDGE = 1 + 1e-10  # settles a tie in the last stored digit the same way on every processor
 # A formula with one of these is general even if its sides are numbers, as E[u] = 0 is.
 _OPERATORS = {r"\operatorname{E}", r"\operatorname{Var}", r"\partial", r"\lim"}
+_AVERAGES = {name: rf"\operatorname{{{name}}}" for name in ("E", "Var", "Cov")}
 _SIGN_OF = {printed: sign for sign, printed in SIGNS.items()}
 
 
@@ -84,7 +87,8 @@ class Ties:
         for formula in _formulas_in(sources):
             with self._noting(spelled(formula)):
                 (claim,) = self._relations(formula)
-                if not counterexample(conformed(claim), self._hypotheses(given)):
+                hypotheses = self._hypotheses(given) + self._possible_moments(formula)
+                if not counterexample(conformed(claim), hypotheses):
                     raise FalseStep("has no counterexample that could be found.")
                 self._note(formula, "refuted")
 
@@ -140,6 +144,22 @@ class Ties:
     def _hypotheses(self, given: str) -> list[Relation]:
         return [relation for formula in formulas(given) for relation in self._relations(formula)]
 
+    def _possible_moments(self, formula: Tokens) -> list[Relation]:
+        """What a counterexample must obey, if the formula takes a mean or a variance."""
+        operator = self.names.get((_AVERAGES["E"],))
+        if not (isinstance(operator, Expectation) and set(_AVERAGES.values()) & set(formula)):
+            return []
+        return possible_moments(map(meaning, operator.laws))
+
+    def _prove(self, claim: Relation, hypotheses: list[Relation], formula: Tokens) -> None:
+        try:
+            every = prove(claim, hypotheses)
+        except FalseStep:
+            if not (possible := self._possible_moments(formula)):
+                raise
+            every = prove(claim, hypotheses + possible)
+        _check_extent(every, formula)
+
     def _check(self, sources: Sequence[str], given: str, equals: Any, status: str) -> None:
         for formula in _formulas_in(sources):
             with self._noting(spelled(formula)):
@@ -148,7 +168,7 @@ class Ties:
                 numerical = not sides.free_symbols and not hypotheses
                 for claim in claims:
                     if not (numerical and self._uses_floats(formula, equals) and _close(claim)):
-                        prove(claim, hypotheses)
+                        self._prove(claim, hypotheses, formula)
                 general = not numerical or _OPERATORS & set(formula)
                 self._note(formula, status if general or status != "proved" else "computed")
                 for hypothesis in formulas(given):
@@ -189,7 +209,7 @@ def _bindings(thing: Any) -> Mapping[str, Any]:
         return thing
     if isinstance(thing, Expectation):
         operators = {"E": thing, "Var": thing.variance, "Cov": thing.variance}
-        return {rf"\operatorname{{{name}}}": operator for name, operator in operators.items()}
+        return {_AVERAGES[name]: operator for name, operator in operators.items()}
     if isinstance(thing, sp.FunctionClass):
         return {tex(sp.Symbol(thing.__name__)): thing}
     return {tex(thing): thing}
@@ -197,6 +217,13 @@ def _bindings(thing: Any) -> Mapping[str, Any]:
 
 def _formulas_in(sources: Sequence[str]) -> list[Tokens]:
     return [formula for source in sources for formula in formulas(source)]
+
+
+def _check_extent(every: set[Any], formula: Tokens) -> None:
+    """A hypothesis reads as one for every row only if its index is i, or that of a sum."""
+    for letter in set(map(tex, every)) - {"i"}:
+        if not re.search(rf"\\sum_{{?{re.escape(letter)}", spelled(formula)):
+            raise UnprovedStep(f"needs its hypothesis for every {letter}, and has it for one.")
 
 
 def _close(claim: Relation) -> bool:

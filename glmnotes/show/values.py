@@ -1,7 +1,7 @@
 """What a written expression stands for: its value, with names, derivatives and sums worked out."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -15,6 +15,7 @@ from .prove.decide import limit
 from .prove.functions import Smooth, with_smooth_functions
 from .prove.limits import Remainder, remainder
 from .prove.matrices import is_general, is_matrix, scalar_if_single
+from .prove.substitution import bound_letters, with_values
 from .prove.sums import ARBITRARY, REMEMBERED, with_new_indices
 
 
@@ -38,6 +39,8 @@ class Notation(sp.Expr):
 def visible(expression: Any) -> Iterator[sp.Basic]:
     """Every part of an expression that appears in print, and nothing behind a name."""
     yield expression
+    if isinstance(expression, sp.IndexedBase):  # its label is not a symbol of the formula
+        return
     for part in expression.shown if isinstance(expression, Notation) else expression.args:
         yield from visible(part)
 
@@ -117,26 +120,31 @@ def _operation(kind: Any, parts: list[Any]) -> Any:
         return summed(first, *rest)
     if kind is sp.Derivative:
         variables = [variable for variable, count in rest for _ in range(count)]
-        return reduce(matrices.derivative if is_matrix(first) else sp.diff, variables, first)
+        return reduce(_derivative, variables, first)
     if kind is sp.Subs:
-        return substitute(first, dict(zip(*rest, strict=True)))
+        return substitute(first, dict(zip(*rest, strict=True)), bound_letters(first))
     if kind is sp.log and isinstance(first, sp.Product) and first.function.is_positive:
         return summed(sp.log(first.function), *first.limits)
     if kind is sp.Limit:
         return limit(first, rest[0], rest[1], str(rest[2]))
-    if kind is sp.Integral and not first.has(Smooth):
+    if kind is sp.Integral and not first.has(Smooth, sp.Trace, sp.Determinant):
         return integrated(kind(*parts))
     if kind is sp.Product and not first.has(*ARBITRARY):
-        return kind(*parts).doit()
+        return kind(*parts).doit(deep=False)
     return kind(*parts)
 
 
-def substitute(expression: Any, values: Mapping[Any, Any]) -> Any:
-    """Put in all the values at once. SymPy's own way of doing that cannot take matrices."""
-    if any(map(is_matrix, values)):
-        return value(expression.xreplace(values))
-    stand_ins = {symbol: sp.Dummy(**symbol.assumptions0) for symbol in values}
-    return expression.subs(stand_ins).subs({stand_ins[key]: values[key] for key in values})
+def _derivative(function: Any, variable: Any) -> Any:
+    """SymPy's `Derivative` in b(x) holds x fixed, where `partial` would use the chain rule."""
+    if isinstance(variable, Smooth) and not matrices.has_rows(function):
+        return function.diff(variable)
+    return matrices.derivative(function, variable)
+
+
+def substitute(expression: Any, values: Mapping[Any, Any], letters: Collection[str]) -> Any:
+    """Put in all the values at once, and work out any matrices that they make."""
+    result = with_values(expression, values, letters)
+    return value(result) if any(map(is_matrix, values)) else result
 
 
 def summed(term: Any, *limits: Any) -> Any:
@@ -151,7 +159,7 @@ def summed(term: Any, *limits: Any) -> Any:
     if _runs_over_given_entries(whole):
         index, first, last = whole.limits[0]
         return sp.Add(*(_term_at(whole.function, index, k) for k in range(first, last + 1)))
-    return with_new_indices(whole) if term.has(*ARBITRARY) else whole.doit()
+    return with_new_indices(whole) if term.has(*ARBITRARY) else whole.doit(deep=False)
 
 
 def _runs_over_given_entries(total: sp.Sum) -> bool:

@@ -1,6 +1,6 @@
 """Decide a claim under hypotheses. An equation is meant wherever both its sides are defined."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,23 +9,38 @@ import sympy as sp
 from .claims import FalseStep, Relation, Sign, UnprovedStep
 from .functions import Smooth
 from .limits import Remainder, agrees_to_order, limit_of
-from .matrices import Element, Same, element, is_general, is_matrix, new_index, written_out
-from .samples import Counterexample, counterexample, nowhere_defined, row_indices
+from .matrices import (
+    Among,
+    Element,
+    LeastMinor,
+    Same,
+    element,
+    is_general,
+    is_matrix,
+    new_index,
+    written_out,
+)
+from .rows import row_indices, sides_of, subscripts
+from .samples import Counterexample, counterexample, nowhere_defined
 from .scalars import cancels, has_sign, is_zero
 from .sums import ARBITRARY, normal, on_the_diagonal, under_one_sum
 from .words import MatrixAlgebra
 
 SHOWN_DIGITS = 4
-OPAQUE = Smooth, Element, Same, sp.Indexed, sp.Trace, sp.Determinant  # unknowns, to the algebra
+# To the algebra, each of these is an unknown.
+OPAQUE = Smooth, Element, Same, LeastMinor, sp.Indexed, sp.Trace, sp.Determinant
 
 
-def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False) -> None:
-    """Return if the claim is proved. Otherwise raise, with words that can follow "Step 1"."""
+def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False) -> set[Any]:
+    """Prove the claim, or raise with words that can follow "Step 1".
+
+    A hypothesis such as y_i = 0 may be used in every row. The indices so used are returned.
+    """
     claim, given = conformed(claim), [conformed(relation) for relation in given]
     sides = sp.Tuple(claim.left, claim.right)
     if sides.has(sp.nan, sp.zoo) or nowhere_defined(claim, given):
         raise FalseStep("has a side that is undefined: it divides by zero, or the like.")
-    prover = _Prover(given)
+    prover = _Prover(given, row_indices(claim, given))
     if sides.has(Remainder):
         series = (prover.substituted(each) for each in _entries(claim))
         proved = all(agrees_to_order(each, prover.is_zero) for each in series)
@@ -46,6 +61,7 @@ def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False
             "could not be proved, although no counterexample was found. Take smaller steps, "
             "state the range or hypothesis that it needs, or mark it as assumed."
         )
+    return prover.used_in_every_row
 
 
 def limit(expression: sp.Expr, x: sp.Symbol, point: sp.Expr, side: str) -> sp.Expr:
@@ -108,7 +124,9 @@ def _as_replacement(equation: Relation) -> Relation | None:
 class _Prover:
     """Reduces a claim about numbers to plain algebra, using the hypotheses on the way."""
 
-    def __init__(self, given: Sequence[Relation]) -> None:
+    def __init__(self, given: Sequence[Relation], rows: Collection[Any] = ()) -> None:
+        self.rows = set(rows)  # the free indices that stand for any of the rows
+        self.used_in_every_row: set[Any] = set()
         self.equations: list[Relation] = []  # each left side can be replaced by its right side
         self.inequalities: list[Relation] = []
         self.unknowns: dict[Any, sp.Dummy] = {}
@@ -127,13 +145,20 @@ class _Prover:
     def _substituted(self, expression: sp.Expr) -> sp.Expr:
         for equation in self.equations:
             expression = expression.subs(equation.left, equation.right)
-        return expression
+        return self._among_the_rows(expression)
+
+    def _among_the_rows(self, expression: sp.Expr) -> sp.Expr:
+        """A free subscript, such as the j of y_j, is one of the rows that the sums run over."""
+        certain = [each for each in expression.atoms(Among) if each.args[0] in self.rows]
+        return expression.subs(dict.fromkeys(certain, 1))
 
     def _in_row(self, term: sp.Expr, row: Any) -> sp.Expr:
         for equation in self.equations:
-            for index in row_indices(equation):
+            for index in subscripts(sides_of(equation)) & self.rows:
                 sides = (self._written_out(side) for side in (equation.left, equation.right))
-                term = term.subs(*(side.subs(index, row) for side in sides))
+                before, term = term, term.subs(*(side.subs(index, row) for side in sides))
+                if term != before:
+                    self.used_in_every_row.add(index)
         return term
 
     def _written_out(self, expression: sp.Expr) -> sp.Expr:
@@ -144,9 +169,8 @@ class _Prover:
 
         def rewritten(part: sp.Expr) -> sp.Expr:
             summed = self._written_out(part)
-            return on_the_diagonal(
-                normal(summed, self._in_row) if self.equations else normal(summed)
-            )
+            summed = normal(summed, self._in_row) if self.equations else normal(summed)
+            return on_the_diagonal(self._among_the_rows(summed))
 
         expression = rewritten(expression)
         for equation in self.equations:
@@ -158,6 +182,8 @@ class _Prover:
 
     def _frozen(self, expression: sp.Expr) -> sp.Expr:
         """Put a plain symbol for each thing that SymPy cannot simplify, keeping its sign."""
+        if isinstance(expression, Same):  # its size says where it is defined, not what it is
+            expression = Same(*expression.args[:2], sp.oo)
         opaque = isinstance(expression, OPAQUE)
         has_bound_variable = isinstance(expression, sp.Sum | sp.Integral | sp.Limit)
         if opaque or has_bound_variable and expression.has(*ARBITRARY):

@@ -7,7 +7,7 @@ import sympy as sp
 
 from .calculus import NOT_FINITE, concrete_limit, divisors
 from .claims import FalseStep, Relation
-from .matrices import is_matrix
+from .matrices import derivative, is_matrix
 from .scalars import CORNERS
 from .sums import ARBITRARY, terms_of
 
@@ -41,7 +41,7 @@ def limit_of(expression: sp.Expr, x: Any, point: Any, side: str, is_zero: IsZero
                 break
             if not is_zero(top_there):
                 break
-            top, bottom = top.diff(x), bottom.diff(x)  # l'Hopital's rule
+            top, bottom = derivative(top, x), derivative(bottom, x)  # l'Hopital's rule
     return sp.Limit(expression, x, point, side)
 
 
@@ -99,6 +99,6 @@ def _taylor_vanishes(gap: sp.Expr, order: sp.Order, is_zero: IsZero) -> bool:
         return False
     derivatives = [gap]
     for _ in range(power):
-        derivatives.append(derivatives[-1].diff(x))
-    coefficients = [derivative.subs(x, 0) for derivative in derivatives]
+        derivatives.append(derivative(derivatives[-1], x))
+    coefficients = [each.subs(x, 0) for each in derivatives]
     return not sp.Tuple(*coefficients).has(*NOT_FINITE) and all(map(is_zero, coefficients[:-1]))

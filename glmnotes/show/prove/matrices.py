@@ -1,15 +1,18 @@
 """Matrices of any size, and their entries. Rows and columns count from 1, as in the book."""
 
+from collections.abc import Mapping
 from functools import reduce
 from operator import add, mul
 from typing import Any
 
 import sympy as sp
 
+from .functions import Smooth
 
-def new_index() -> sp.Dummy:
+
+def new_index(name: str = "i") -> sp.Dummy:
     """An index that no expression uses yet, so that no sum can capture it."""
-    return sp.Dummy("i", integer=True, positive=True)
+    return sp.Dummy(name, integer=True, positive=True)
 
 
 class Symmetric(sp.MatrixSymbol):
@@ -38,6 +41,9 @@ class Entrywise(sp.MatrixExpr):
         formula, own_row, own_column = self.args[:3]
         return formula.xreplace({own_row: sp.S(row), own_column: sp.S(column)})
 
+    def _sympystr(self, printer: Any) -> str:
+        return f"[{printer._print(self.args[0])}]"
+
     def doit(self, **hints: Any) -> sp.MatrixExpr:
         return self
 
@@ -63,21 +69,27 @@ class Diagonal(sp.MatrixExpr):
         return self
 
 
-def entrywise(formula: Any, rows: Any, columns: Any) -> Entrywise:
-    """The matrix whose entries are ``formula(row, column)``."""
-    row, column = new_index(), new_index()
+def entrywise(formula: Any, rows: Any, columns: Any, letter: str = "i") -> Entrywise:
+    """The matrix whose entries are ``formula(row, column)``. `letter` names its row index."""
+    row, column = new_index(letter), new_index(letter)
     general = formula(sp.S.One if rows == 1 else row, sp.S.One if columns == 1 else column)
+    general = within(general, {row: rows, column: columns})
+    if rows == columns:
+        general = general.xreplace({Same(row, column, sp.oo): Same(row, column, rows)})
     return Entrywise(general, row, column, rows, columns)
 
 
-def diagonal(formula: Any, size: Any) -> Diagonal:
+def diagonal(formula: Any, size: Any, letter: str = "i") -> Diagonal:
     """The diagonal matrix whose entries are ``formula(row)``."""
-    row = new_index()
-    return Diagonal(formula(row), row, size)
+    row = new_index(letter)
+    return Diagonal(within(formula(row), {row: size}), row, size)
 
 
 class Same(sp.Function):
-    """``Same(a, b, size)``: Kronecker's delta, for two indices that both lie in 1, ..., size."""
+    """``Same(a, b, size)``: Kronecker's delta, for two indices that both lie in 1, ..., size.
+
+    The size is infinite for subscripts of data, which may be anything: y_0 and y_(n + 1) exist.
+    """
 
     is_real = is_nonnegative = True
 
@@ -85,12 +97,41 @@ class Same(sp.Function):
     def eval(cls, a: Any, b: Any, size: Any) -> Any:
         if a == b:
             return sp.S.One
-        if a.is_Integer and b.is_Integer:
+        if (a - b).is_nonzero:
             return sp.S.Zero
         return cls(b, a, size) if a.compare(b) > 0 else None
 
     def _eval_derivative(self, variable: Any) -> sp.Expr:
         return sp.S.Zero
+
+    def _latex(self, printer: Any) -> str:
+        return r"\delta_{{{},{}}}".format(*map(printer._print, self.args[:2]))
+
+
+class Among(sp.Function):
+    """``Among(index, size)``: 1 if the index lies in 1, ..., size, and otherwise 0."""
+
+    is_real = is_nonnegative = True
+
+    @classmethod
+    def eval(cls, index: Any, size: Any) -> Any:
+        margins = index - 1, size - index
+        if any(margin.is_negative for margin in margins):
+            return sp.S.Zero
+        return sp.S.One if all(margin.is_nonnegative for margin in margins) else None
+
+    def _eval_derivative(self, variable: Any) -> sp.Expr:
+        return sp.S.Zero
+
+    def _latex(self, printer: Any) -> str:
+        return r"\left[1 \le {} \le {}\right]".format(*map(printer._print, self.args))
+
+
+def within(expression: Any, sizes: Mapping[Any, Any]) -> sp.Expr:
+    """An expression, where each of these indices is known to lie between 1 and its size."""
+    indicators = sp.S(expression).atoms(Among)
+    certain = (each for each in indicators if sizes.get(each.args[0]) == each.args[1])
+    return sp.S(expression).xreplace(dict.fromkeys(certain, sp.S.One))
 
 
 class Element(sp.Expr):
@@ -104,10 +145,20 @@ class Element(sp.Expr):
     def doit(self, **hints: Any) -> sp.Expr:
         return self
 
+    def _sympystr(self, printer: Any) -> str:
+        place = self.args[1:2] if self.args[0].cols == 1 else self.args[1:]
+        return f"entry({', '.join(map(printer._print, (self.args[0], *place)))})"
+
     def _eval_derivative(self, variable: Any) -> sp.Expr:
         matrix, row, column = self.args
         change = _derivative_of_matrix(matrix, variable)
         return sp.S.Zero if change.is_ZeroMatrix else Element(change, row, column)
+
+
+class LeastMinor(sp.Expr):
+    """The least principal minor of a symmetric matrix. No covariance has a negative one."""
+
+    is_commutative = is_real = True
 
 
 def is_matrix(value: Any) -> bool:
@@ -154,16 +205,42 @@ def is_product(matrix: sp.MatrixExpr) -> bool:
     return isinstance(matrix, sp.MatMul | sp.MatPow) and not isinstance(matrix, sp.Inverse)
 
 
+class _OfMatrix(sp.Expr):
+    """A trace or a determinant while it is differentiated. SymPy would take it for a constant."""
+
+    is_commutative = is_real = True
+
+    def _eval_derivative(self, variable: Any) -> sp.Expr:
+        (number,) = self.args
+        change = _derivative_of_matrix(number.arg, variable)
+        if change.is_ZeroMatrix:
+            return sp.S.Zero
+        if isinstance(number, sp.Trace):
+            return sp.Trace(change)
+        return number * sp.Trace(sp.Inverse(number.arg) * change)  # Jacobi's formula
+
+
+def _derivative_of_scalar(function: sp.Expr, variable: Any) -> sp.Expr:
+    if not function.has(sp.Trace, sp.Determinant):
+        return function.diff(variable)
+    wrapped = {number: _OfMatrix(number) for number in function.atoms(sp.Trace, sp.Determinant)}
+    whole = {entry: entry for entry in function.atoms(Element)}  # these have a rule of their own
+    change = function.xreplace(wrapped | whole).diff(variable)
+    return change.xreplace({wrapper: number for number, wrapper in wrapped.items()})
+
+
 def _derivative_of_matrix(matrix: Any, variable: Any) -> Any:
     """Differentiate in a scalar, by the rules for sums, products, transposes and inverses."""
     if not matrix.has(variable):
         return sp.ZeroMatrix(*matrix.shape)
     if isinstance(matrix, sp.MatrixBase):
-        return matrix.applyfunc(lambda entry: entry.diff(variable))
+        return matrix.applyfunc(lambda entry: _derivative_of_scalar(entry, variable))
     if isinstance(matrix, Entrywise):
-        return entrywise(lambda a, b: matrix.at(a, b).diff(variable), *matrix.shape)
+        return entrywise(
+            lambda a, b: _derivative_of_scalar(matrix.at(a, b), variable), *matrix.shape
+        )
     if isinstance(matrix, Diagonal):
-        return diagonal(lambda a: matrix.at(a).diff(variable), matrix.rows)
+        return diagonal(lambda a: _derivative_of_scalar(matrix.at(a), variable), matrix.rows)
     if isinstance(matrix, sp.Transpose):
         return _derivative_of_matrix(matrix.arg, variable).T
     if isinstance(matrix, sp.Inverse):
@@ -173,45 +250,86 @@ def _derivative_of_matrix(matrix: Any, variable: Any) -> Any:
     if not is_product(matrix):
         raise ValueError(f"Cannot differentiate the matrix {matrix}.")
     number, factors = factors_of(matrix)
-    total = number.diff(variable) * reduce(mul, factors)
+    total = _derivative_of_scalar(number, variable) * reduce(mul, factors)
     for k, factor in enumerate(factors):
         changed = [*factors[:k], _derivative_of_matrix(factor, variable), *factors[k + 1 :]]
         total += number * reduce(mul, changed)
     return total
 
 
+def is_entry(expression: Any) -> bool:
+    """Is it one entry of the data, or of an arbitrary vector?"""
+    if isinstance(expression, Element):
+        vector = expression.args[0]
+        return isinstance(vector, sp.MatrixSymbol) and vector.cols == 1
+    return isinstance(expression, sp.Indexed)
+
+
+def entry_moves(expression: Any, entry: Any, step: Any) -> dict[Any, Any]:
+    """The replacements that add a step to one entry, even where it is a term of a sum."""
+    for factors in expression.atoms(sp.Product):  # sums have been given indices of their own
+        if entry.has(*factors.variables):
+            raise ValueError(f"{entry} is one entry, so give the product another index.")
+    if isinstance(entry, Element):
+        vector, row, _ = entry.args
+        unit = entrywise(lambda a, _: Same(a, row, vector.rows), vector.rows, 1)
+        return {vector: vector + step * unit}
+    moves = {}
+    for other in expression.atoms(sp.Indexed):
+        if other.base == entry.base and other.rank == entry.rank:
+            pairs = zip(other.indices, entry.indices, strict=True)
+            moves[other] = other + step * sp.Mul(*[Same(a, b, sp.oo) for a, b in pairs])
+    return moves
+
+
+def has_rows(expression: Any) -> bool:
+    """Does it hold a sum, a product or a matrix, in which an entry can enter without appearing?"""
+    return bool(expression.has(sp.Sum, sp.Product, sp.MatrixExpr))
+
+
 def derivative(function: Any, variable: Any) -> Any:
     """Differentiate a scalar or a matrix in a scalar, in an entry of a vector, or in a vector."""
     if is_matrix(variable):
         return _jacobian(function, variable)
-    if isinstance(variable, Element):
-        vector, row, _ = variable.args
-        if not (isinstance(vector, sp.MatrixSymbol) and vector.cols == 1):
-            raise ValueError(f"Cannot differentiate in {variable}.")
+    if is_entry(variable) and has_rows(function):
         step = sp.Dummy("t", real=True)
-        unit = entrywise(lambda a, _: Same(a, row, vector.rows), vector.rows, 1)
-        moved = function.xreplace({vector: vector + step * unit})
-        return derivative(moved, step).xreplace({vector + step * unit: vector}).subs(step, 0)
-    if is_matrix(function):
-        return _derivative_of_matrix(function, variable)
+        moves = entry_moves(function, variable, step)
+        back = {there: here for here, there in moves.items()}
+        return derivative(function.xreplace(moves), step).xreplace(back).subs(step, 0)
     if isinstance(variable, sp.Symbol | sp.Indexed):
-        return function.diff(variable)
+        rule = _derivative_of_matrix if is_matrix(function) else _derivative_of_scalar
+        return rule(function, variable)
+    if is_entry(variable):  # the function does not hold the vector
+        return sp.S.Zero
+    if isinstance(variable, Element | sp.IndexedBase) or variable.is_number:
+        raise ValueError(f"Cannot differentiate in {variable}.")
+    return _derivative_in_formula(function, variable)
+
+
+def _derivative_in_formula(function: Any, formula: sp.Expr) -> Any:
+    """Differentiate in a formula, such as the mean as a function of the linear predictor."""
     stand_in = sp.Dummy(real=True)
-    through = function.xreplace({variable: stand_in})
-    if all(symbol.is_integer for symbol in through.free_symbols & variable.free_symbols):
-        return through.diff(stand_in).xreplace({stand_in: variable})  # it enters in no other way
-    if len(variable.free_symbols) != 1:
-        raise ValueError(f"Cannot differentiate in {variable}, which depends on several symbols.")
-    (parameter,) = variable.free_symbols  # both change with it, so the chain rule applies
-    return function.diff(parameter) / variable.diff(parameter)
+    through = function.xreplace({formula: stand_in})
+    if all(symbol.is_integer for symbol in through.free_symbols & formula.free_symbols):
+        if has_rows(through) and any(through.has(f.func) for f in formula.atoms(Smooth)):
+            raise ValueError(f"Cannot differentiate in {formula}, which may be a term of a sum.")
+        return derivative(through, stand_in).xreplace({stand_in: formula})  # its only way in
+    if len(formula.free_symbols) != 1:
+        raise ValueError(f"Cannot differentiate in {formula}, which depends on several symbols.")
+    (parameter,) = formula.free_symbols  # both change with it, so the chain rule applies
+    return derivative(function, parameter) / derivative(formula, parameter)
 
 
 def _jacobian(function: Any, vector: Any) -> Any:
     """The gradient of a scalar, as a column; or a column's derivatives, one variable a column."""
-    if isinstance(vector, sp.MatrixBase):
-        if is_matrix(function):
-            return function.jacobian(vector)
+    if isinstance(vector, sp.MatrixBase) and not is_matrix(function):
         return vector.applyfunc(lambda variable: derivative(function, variable))
+    if vector.cols != 1 or is_matrix(function) and function.cols != 1:
+        raise ValueError("Only a number or a column can be differentiated in a column.")
+    if isinstance(vector, sp.MatrixBase):
+        if is_general(function):
+            raise ValueError(f"Differentiate {function} in one variable at a time.")
+        return sp.ImmutableMatrix([[derivative(entry, x) for x in vector] for entry in function])
     if not is_matrix(function):
         return entrywise(lambda a, _: derivative(function, element(vector, a)), vector.rows, 1)
     return entrywise(

@@ -1,38 +1,98 @@
 """Expectations of polynomials in random variables, of which only some moments are known."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
+from .claims import Relation
 from .matrices import (
     Element,
+    LeastMinor,
     Same,
     element,
     entrywise,
     factors_of,
+    is_entry,
     is_matrix,
     is_product,
     written_out,
 )
-from .sums import Limits, normal, opened, product_summed, terms_of
+from .rows import sizes
+from .sums import normal, opened, product_summed, terms_of
 from .words import MatrixAlgebra, Word, as_matrix
 
+Law: TypeAlias = Sequence[Any]  # a variable, its mean, and its central moments from the second
 
-def expected(expression: Any, laws: Sequence[Sequence[Any]]) -> Any:
+
+def expected(expression: Any, laws: Sequence[Law]) -> Any:
     """Average over independent variables, each given with its mean and central moments."""
     if isinstance(expression, sp.MatrixBase):
         return expression.applyfunc(lambda entry: expected(entry, laws))
     random = [source(law[0]) for law in laws]
     for variable, *moments in laws:
+        _check_variable(variable, expression)
+        if random.count(source(variable)) > 1:
+            raise ValueError(f"{source(variable)} is given more than one law.")
         if any(moment.has(*random) for moment in moments):
             raise ValueError(f"The moments of {variable} must not be random themselves.")
         if is_matrix(variable):
-            expression = _over_vector(expression, variable, *moments)
+            expression = _over_vector(expression, variable, *_vector_moments(variable, moments))
+        elif any(map(is_matrix, moments)):
+            raise ValueError(f"{variable} is a number, so its moments must be numbers.")
         else:
-            expression = _over_scalars(expression, variable, moments, {})
+            expression = _over_scalars(expression, variable, moments)
     return expression
+
+
+def _check_variable(variable: Any, expression: Any) -> None:
+    """Anything else can enter an expression in disguise, and would be taken for a constant."""
+    if isinstance(variable, sp.Indexed):
+        row, *others = variable.indices
+        is_plain = row.is_Symbol and not others and row not in sizes(expression)
+    elif isinstance(variable, Element):  # a vector of length 1 has become its only entry
+        is_plain = is_entry(variable) and variable.args[0].rows == 1
+    else:
+        is_vector = isinstance(variable, sp.MatrixSymbol) and variable.cols == 1
+        is_plain = is_vector or isinstance(variable, sp.Symbol)
+    if not is_plain:
+        raise ValueError(
+            "Give a law to a symbol, to every row at once as y[i], or to a whole vector made by "
+            f"matrix(). It cannot be given to {variable}."
+        )
+
+
+def _vector_moments(vector: Any, moments: Sequence[Any]) -> list[Any]:
+    """A vector's mean and covariance, with 0 read as a zero matrix."""
+    shapes = [vector.shape, (vector.rows, vector.rows)]
+    if len(moments) != len(shapes):
+        raise ValueError(f"Write the law of a vector as ({vector}, mean, covariance).")
+    found = []
+    for name, moment, shape in zip(("mean", "covariance"), moments, shapes, strict=True):
+        found.append(sp.ZeroMatrix(*shape) if moment == 0 else moment)
+        if not is_matrix(found[-1]) or found[-1].shape != shape:
+            raise ValueError(f"The {name} of {vector} must be a matrix, {shape[0]} by {shape[1]}.")
+    return found
+
+
+def possible_moments(laws: Iterable[Law]) -> list[Relation]:
+    """What the moments of any distribution obey. A counterexample must obey it too."""
+    facts = []
+    for variable, mean, *central in laws:
+        if is_matrix(variable):
+            covariance = _vector_moments(variable, [mean, *central])[1]
+            facts.append(Relation(covariance, "=", covariance.T))
+            facts.append(Relation(LeastMinor(covariance), ">=", sp.S.Zero))
+            continue
+        if variable.is_nonnegative:
+            facts.append(Relation(mean, ">", sp.S.Zero))
+        if central:
+            facts.append(Relation(central[0], ">", sp.S.Zero))
+        if len(central) >= 3:  # Pearson's bound on the kurtosis
+            second, third, fourth = central[:3]
+            facts.append(Relation(fourth * second, ">=", third**2 + second**3))
+    return facts
 
 
 def source(variable: Any) -> Any:
@@ -57,20 +117,17 @@ def _cumulants(mean: sp.Expr, *central: sp.Expr) -> list[sp.Expr]:
     return [mean, *list(cumulant.values())[1:]]
 
 
-def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr], free: Limits) -> Any:
-    """Average over one variable y, or over y[i] in independent rows. `free` has outer indices."""
+def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr]) -> Any:
+    """Average over one variable y, or over y[i] in independent rows."""
     random = source(variable)
     if not expression.has(random):
         return expression
     if is_matrix(expression):
-
-        def mean_at(a: Any, b: Any) -> sp.Expr:
-            ranges = {a: (1, expression.rows), b: (1, expression.cols)}
-            ranges.pop(sp.S.One, None)  # the only row or column is no index
-            return _over_scalars(element(expression, a, b), variable, moments, ranges)
-
-        return entrywise(mean_at, *expression.shape)
-    if expression.has(Element, sp.Sum):
+        return entrywise(
+            lambda a, b: _over_scalars(element(expression, a, b), variable, moments),
+            *expression.shape,
+        )
+    if expression.has(Element, sp.Sum, sp.Trace):
         expression = normal(written_out(MatrixAlgebra().simplified(expression)))
     cumulants, total = _cumulants(*moments), sp.S.Zero
     for term in terms_of(expression, random):
@@ -86,24 +143,20 @@ def _over_scalars(expression: Any, variable: Any, moments: Sequence[sp.Expr], fr
         # A moment is a sum, over the ways to group its factors, of products of cumulants.
         for groups in multiset_partitions(list(range(len(draws)))) if draws else [[]]:
             parts = ([draws[k] for k in group] for group in groups)
-            joint = (_joint_cumulant(part, variable, cumulants, free | limits) for part in parts)
+            joint = (_joint_cumulant(part, variable, cumulants) for part in parts)
             total += product_summed(sp.Mul(fixed, *joint), limits)
     return total
 
 
-def _joint_cumulant(
-    draws: Sequence[Any], variable: Any, cumulants: Sequence[sp.Expr], limits: Limits
-) -> sp.Expr:
+def _joint_cumulant(draws: Sequence[Any], variable: Any, cumulants: Sequence[sp.Expr]) -> sp.Expr:
     """By independence, it is zero unless all the factors come from the same row."""
     cumulant = cumulants[len(draws) - 1]
     if not isinstance(variable, sp.Indexed):
         return cumulant
+    if any(draw.rank != 1 for draw in draws):
+        raise ValueError(f"The law of {variable} is for entries with one subscript.")
     first, *others = (draw.indices[0] for draw in draws)
-    sizes = {limits[row][1] for row in (first, *others) if row in limits}
-    if len(sizes) > 1 or len(variable.indices) > 1:
-        raise ValueError(f"The sums over {variable} must run over the same rows.")
-    size = sizes.pop() if sizes else sp.oo
-    same_row = sp.Mul(*[Same(first, other, size) for other in others])
+    same_row = sp.Mul(*[Same(first, other, sp.oo) for other in others])
     return cumulant.subs(variable.indices[0], first) * same_row
 
 
@@ -111,7 +164,10 @@ def _over_vector(expression: Any, vector: Any, mean: Any, covariance: Any) -> An
     """Average over a random vector, written as its mean plus an error of mean zero."""
     error = sp.MatrixSymbol(sp.Dummy("error").name + str(vector), *vector.shape)
     algebra, centred = MatrixAlgebra(), expression.xreplace({vector: mean + error})
-    problem = _not_fixed(vector, 2, expression)
+    problem = ValueError(
+        f"Two moments of {vector} give the mean of a matrix product that holds the whole vector "
+        f"at most twice. {expression} is not written as one."
+    )
     if not is_matrix(expression):
         terms = terms_of(algebra.simplified(centred), error)
         return sp.Add(*[_mean_of_scalar(term, error, covariance, problem) for term in terms])

@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import sympy as sp
@@ -23,6 +23,7 @@ from .matrices import (
     Diagonal,
     Element,
     Entrywise,
+    LeastMinor,
     PositiveDefinite,
     Same,
     Symmetric,
@@ -31,6 +32,7 @@ from .matrices import (
     is_matrix,
     is_product,
 )
+from .rows import row_indices, sides_of, sizes, subscripts
 from .sums import ARBITRARY
 
 POINTS = 20  # the first half have everyday values; the rest try zero, corners and far values
@@ -46,8 +48,16 @@ class Undefined(Exception):
     """An expression has no value at a point: it divides by zero, say."""
 
 
+class NoSuchEntry(Undefined):
+    """An index lies outside its matrix."""
+
+
 class Unknown(Exception):
     """An expression's value at a point cannot be computed with certainty."""
+
+
+class NotReal(Unknown):
+    """A real function is taken outside its domain, as in log(-1). That refutes nothing."""
 
 
 class Unresolved(Unknown):
@@ -62,7 +72,7 @@ def sign_of(number: sp.Expr) -> Any:
         return sp.sign(number)
     try:
         rough, fine = (number.evalf(digits, strict=True) for digits in (DIGITS, 2 * DIGITS))
-    except PrecisionExhausted as error:
+    except (PrecisionExhausted, ValueError) as error:  # its message can have too many digits
         raise Unresolved from error
     if not all(part.is_Float or part == 0 for part in fine.as_real_imag()):
         raise Unknown
@@ -78,12 +88,19 @@ def _seems_zero(number: sp.Expr) -> bool:
         return True
 
 
-def row_indices(relation: Relation) -> set[Any]:
-    """The indices for every value of which a hypothesis holds: the i of y[i] = 0."""
-    both = sp.Tuple(relation.left, relation.right)
-    indices = {index for entry in both.atoms(sp.Indexed) for index in entry.indices}
-    indices |= {index for entry in both.atoms(Element) for index in entry.args[1:]}
-    return indices & both.free_symbols
+def _least_minor(matrix: sp.MatrixBase) -> sp.Expr:
+    if not all(entry.is_Rational for entry in matrix):
+        raise Unknown
+    orders = range(1, matrix.rows + 1)
+    choices = (list(rows) for order in orders for rows in combinations(range(matrix.rows), order))
+    return min(matrix[rows, rows].det() for rows in choices)
+
+
+def _leaves_the_reals(parts: Sequence[Any], value: sp.Expr) -> bool:
+    """Has a function of real numbers given a number that is not real?"""
+    if not value.is_number or value.is_extended_real:
+        return False
+    return all(part.is_extended_real for part in parts) and sign_of(value) == sp.I
 
 
 class Point:
@@ -93,14 +110,13 @@ class Point:
         self.draw, self.unusual, self.given = random.Random(seed), 2 * seed >= POINTS, given
         self.values: dict[Any, Any] = {}
         self.remembered: dict[Any, Any] = {}  # what expressions came to, at these values
-        whole = sp.Tuple(*[side for each in (claim, *given) for side in (each.left, each.right)])
+        whole = sides_of(claim, *given)
         self.landmarks = sorted(whole.atoms(sp.Rational) | {sp.S.Zero}, key=abs)
         beyond = abs(self.landmarks[-1]) + 1  # past any corner that a number in the claim makes
         self.first_try = {POINTS - 3: 0, POINTS - 2: beyond, POINTS - 1: -beyond}.get(seed)
-        counts = [end for total in whole.atoms(sp.Sum) for limit in total.limits for end in limit]
-        counts += [end for m in whole.atoms(sp.MatrixExpr) for end in m.shape]
-        self.sizes = sp.Tuple(*counts).free_symbols
+        self.sizes, self.rows = sizes(whole), row_indices(claim, given)
         self.indices = sp.Tuple(*[entry.args[1:] for entry in whole.atoms(Element)]).free_symbols
+        self.indices |= self.rows
 
     def _number(self) -> sp.Rational:
         everyday = sp.Rational(self.draw.randint(-30, 30), 10)
@@ -124,7 +140,7 @@ class Point:
             elif symbol.is_integer:
                 value = sp.floor(value if ends else 2 * value)
             self._set(symbol, value)
-            with suppress(Undefined):
+            with suppress(Undefined, NotReal):
                 if self._allowed(symbol) and all(map(self.satisfies, bounds)):
                     return value
         raise Unknown
@@ -205,10 +221,14 @@ class Point:
         if isinstance(expression, Element):
             matrix, row, column = parts
             if row not in range(1, matrix.rows + 1) or column not in range(1, matrix.cols + 1):
-                raise Undefined
+                raise NoSuchEntry
             return matrix[row - 1, column - 1]
-        if isinstance(expression, Same) and max(parts[:2]) > parts[2]:
-            raise Undefined
+        if isinstance(expression, Same):
+            *indices, size = parts
+            if size != sp.oo and not all(1 <= index <= size for index in indices):
+                raise NoSuchEntry
+        if isinstance(expression, LeastMinor):
+            return _least_minor(*parts)
         if isinstance(expression, Smooth):
             function = self._drawn(expression.original, self._function, expression)
             derivative = function.expr.diff(
@@ -228,6 +248,8 @@ class Point:
             raise Undefined from error
         if value.has(sp.nan, sp.zoo):
             raise Undefined
+        if isinstance(expression, sp.Pow | sp.Function) and _leaves_the_reals(parts, value):
+            raise NotReal
         return value.doit() if isinstance(value, sp.Trace | sp.Determinant) else value
 
     def _sum(self, total: sp.Sum) -> sp.Expr:
@@ -284,7 +306,8 @@ class Point:
 
     def meet_hypotheses(self) -> None:
         """Change values until every hypothesis holds, in every row; or raise `Unknown`."""
-        every = [case for relation in self.given for case in self._in_every_row(relation)]
+        rows = self._rows_in_use()
+        every = [case for relation in self.given for case in self._in_every_row(relation, rows)]
         equations = [relation for relation in every if relation.sign == "="]
         for count, equation in enumerate(equations, 1):
             if not self.satisfies(equation):
@@ -294,14 +317,32 @@ class Point:
         if not all(map(self.satisfies, every)):
             raise Unknown
 
-    def _in_every_row(self, relation: Relation) -> Iterator[Relation]:
-        indices = sorted(row_indices(relation), key=str)
-        for rows in product(range(1, LARGEST_SIZE + 1), repeat=len(indices)):
-            place = list(zip(indices, rows, strict=True))
+    def _rows_in_use(self) -> list[Any]:
+        """The first few rows, and any others that a value has been drawn for, such as row 0."""
+        rows = set(sp.Range(1, LARGEST_SIZE + 1))
+        for key, value in self.values.items():
+            if isinstance(key, sp.Indexed):
+                rows |= set(key.indices)
+            elif is_matrix(key):
+                rows |= set(sp.Range(1, max(value.shape) + 1))
+            elif key in self.indices:
+                rows.add(value)
+        return sorted(rows)
+
+    def _in_every_row(self, relation: Relation, rows: Sequence[Any]) -> Iterator[Relation]:
+        indices = sorted(subscripts(sides_of(relation)) - self.sizes, key=str)
+        for chosen in product(rows, repeat=len(indices)):
+            place = list(zip(indices, chosen, strict=True))
             case = Relation(relation.left.subs(place), relation.sign, relation.right.subs(place))
-            with suppress(*([Undefined] if indices else [])):  # the matrix has fewer rows
+            with suppress(*([NoSuchEntry] if indices else [])):  # the matrix has fewer rows
                 self._gaps(case)
                 yield case
+
+    def has_rows_in_range(self) -> bool:
+        """Is each free subscript one of the rows, whichever size counts them?"""
+        rows = [self.values[index] for index in self.rows & set(self.values)]
+        counts = [self.values[size] for size in self.sizes & set(self.values)]
+        return all(row <= count for row, count in product(rows, counts))
 
     def _solve_for(self, key: Any, equations: Sequence[Relation]) -> bool:
         """Give one symbol a value that solves the equations, if they are linear in it."""
@@ -364,6 +405,9 @@ def counterexample(
     for point in points(claim, given):
         with suppress(Undefined, Unknown):
             if point.satisfies(claim):
+                continue
+            point.meet_hypotheses()  # again, in any further rows that the claim has reached
+            if point.satisfies(claim) or not point.has_rows_in_range():
                 continue
             left, right = point.at(claim.left), point.at(claim.right)
             if not (rounded and _nearly_equal(left, right)):

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from ...define.solving import LARGEST_DEGREE
 from .calculus import concrete_limit
 from .claims import Relation
 
@@ -43,7 +44,23 @@ def _settled(expression: sp.Expr) -> sp.Expr:
     """Use the range in conditions and limits, and hide from SymPy whatever is still open."""
     expression = expression.replace(sp.GreaterThan, lambda a, b: sp.factor(a - b) >= 0)
     expression = expression.replace(sp.Limit, concrete_limit)
-    return expression.xreplace({part: sp.Dummy() for part in expression.atoms(*_UNDECIDED)})
+    expression = expression.xreplace({part: sp.Dummy() for part in expression.atoms(*_UNDECIDED)})
+    return _without_high_roots(expression)
+
+
+def _without_high_roots(expression: sp.Expr) -> sp.Expr:
+    """Write x**1.43 as x**(1 + a), for any positive a. SymPy is lost in a hundredth root."""
+    fractions: dict[sp.Expr, sp.Dummy] = {}
+
+    def hidden(power: sp.Expr) -> sp.Expr:
+        number, rest = power.exp.as_coeff_Mul()
+        if not (number.is_Rational and number.denominator > LARGEST_DEGREE):
+            return power
+        whole, fraction = divmod(abs(number), 1)
+        size = whole + fractions.setdefault(fraction, sp.Dummy(positive=True))
+        return power.base ** (sp.sign(number) * size * rest)
+
+    return expression.replace(lambda part: isinstance(part, sp.Pow | sp.exp), hidden)
 
 
 def _is_root(part: sp.Basic) -> bool:

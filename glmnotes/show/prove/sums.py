@@ -13,12 +13,13 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from .functions import Smooth
-from .matrices import Element, Same, is_matrix, new_index
+from .matrices import Among, Element, Same, is_matrix, new_index, within
 
 Limits: TypeAlias = dict[Any, tuple[Any, Any]]  # each index, with its first and last value
 InRow: TypeAlias = Callable[[sp.Expr, Any], sp.Expr]
 REMEMBERED = 2048  # results: a page uses the same few hundred expressions again and again
-ARBITRARY = sp.Indexed, Element, Smooth, AppliedUndef  # SymPy has no closed forms for these
+# SymPy has no closed forms for these.
+ARBITRARY = sp.Indexed, Element, Smooth, AppliedUndef, Same, Among, sp.Trace, sp.Determinant
 
 
 def with_new_indices(total: sp.Sum) -> sp.Sum:
@@ -114,7 +115,8 @@ def _integrated(integrand: sp.Expr, limit: sp.Tuple) -> sp.Expr:
 
 def _summed(term: sp.Expr, index: Any, first: Any, last: Any, in_row: InRow) -> sp.Expr:
     def listed(values: Iterable[Any]) -> sp.Expr:
-        return sp.Add(*[normal(term.xreplace({index: sp.S(k)}), in_row) for k in values])
+        terms = (in_row(term, index).xreplace({index: sp.S(k)}) for k in values)
+        return sp.Add(*[normal(each, in_row) for each in terms])
 
     if first.is_Integer and last.is_Integer and first <= last:
         return listed(range(first, last + 1))
@@ -135,14 +137,18 @@ def _summed(term: sp.Expr, index: Any, first: Any, last: Any, in_row: InRow) -> 
 
 
 def product_summed(summand: sp.Expr, limits: Limits) -> sp.Expr:
-    """The normal form of one product, summed over several indices."""
+    """The normal form of one product, summed over several indices that each start at 1."""
+    summand = within(summand, {index: last for index, (_, last) in limits.items()})
     for delta in (factor.as_base_exp()[0] for factor in sp.Mul.make_args(summand)):
         if isinstance(delta, Same):
             a, b, size = delta.args
             for index, other in [(a, b), (b, a)]:
-                if limits.get(index) == (1, size):  # only the term with equal indices is left
+                if index in limits and not other.has(index):
+                    # Only the term with equal indices is left, if the sum has such a term.
+                    last = limits[index][1]
+                    is_there = 1 if size == last else Among(other, last)
                     rest = {key: ends for key, ends in limits.items() if key != index}
-                    return product_summed(summand.xreplace({index: other}), rest)
+                    return product_summed(is_there * summand.xreplace({index: other}), rest)
     total, groups = sp.S.One, [({index}, sp.S.One) for index in limits]
     for factor in sp.Mul.make_args(summand):
         linked = [group for group in groups if factor.has(*group[0])]
@@ -172,7 +178,7 @@ def _named_alike(term: sp.Expr, limits: Limits) -> sp.Expr:
     renamed = (term.xreplace(dict(zip(order, names, strict=True))) for order in orders)
     ranges = [(name, *end) for name, end in zip(names, ends, strict=True)]
     total = sp.Sum(min(renamed, key=sp.default_sort_key), *ranges)
-    return total if term.has(*ARBITRARY, Same) else total.doit()
+    return total if term.has(*ARBITRARY) else total.doit(deep=False)
 
 
 def on_the_diagonal(expression: sp.Expr) -> sp.Expr:
