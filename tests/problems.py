@@ -82,6 +82,17 @@ def simulate(kind, seed, n=None):
     return {"X": X, "y": y, "family": family, "link": link, "weights": weights, "offset": offset}
 
 
+def nearly_separated(seed):
+    """X and binary y for a small logistic model, often with effects strong enough to separate."""
+    rng = np.random.default_rng(seed)
+    n, p = rng.choice([12, 20, 40, 100]), rng.integers(2, 5)
+    X = np.c_[np.ones(n), rng.normal(size=(n, p - 1))]
+    if seed % 3 == 1:
+        X[:, 1] = rng.lognormal(size=n)
+    eta = X @ rng.normal(size=p) * rng.choice([1, 3, 20])
+    return X, rng.binomial(1, special.expit(eta)) * 1.0
+
+
 def limits(problem):
     family, link = problem["family"], problem["link"]
     if family == "binomial":

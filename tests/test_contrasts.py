@@ -63,7 +63,7 @@ def test_an_aliased_coefficient_counts_only_in_a_combination_that_the_data_fix()
         ({"Sex": 1}, "L names 'Sex'.*Sex\\[T.M\\]"),
         ([0, np.nan, 1], "missing"),
         ([0, 0, 0], "all zeros"),
-        ("Eth - Sex", "real numbers"),
+        ("Eth - Sex", "their shares"),
     ],
 )
 def test_a_bad_contrast_is_refused(L, words):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from problems import nearly_separated
 from scipy import optimize, special, stats
 
 import glmnotes as gn
@@ -119,3 +120,21 @@ def test_an_aliased_column_is_dropped():
 def test_an_unsuitable_model_is_refused(model, words):
     with pytest.raises(ValueError, match=words):
         gn.firth(model())
+
+
+@pytest.mark.parametrize(
+    ("seed", "j", "side", "near_highest"),
+    [
+        (1, 1, 0, [6, -7]),
+        (31, 1, 1, [1, 6, 4]),
+        (181, 3, 0, [25, 2, -22]),
+        (336, 2, 1, [26, -35, -14]),
+    ],
+)
+def test_intervals_and_profiles_follow_the_highest_of_several_maxima(seed, j, side, near_highest):
+    X, y = nearly_separated(seed)
+    fit = gn.firth(gn.GLM(X, y, "binomial"))
+    end = fit.confint()[j, side]
+    held = optimize.minimize(lambda free: -penalised(np.insert(free, j, end), X, y), near_highest)
+    assert 2 * (penalised(fit.coef, X, y) + held.fun) == pytest.approx(Q95, abs=1e-4)
+    assert fit.profile(j, end) == pytest.approx(Q95, abs=1e-4)

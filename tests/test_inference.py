@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from problems import basis, deviance, simulate
+from problems import basis, deviance, nearly_separated, simulate
 from scipy import optimize, stats
 
 import glmnotes as gn
@@ -398,3 +398,16 @@ def test_a_mean_on_its_edge_is_respected_beside_a_ray(seed):
     larger = gn.GLM(np.c_[X, rng.normal(size=12)], y, "binomial", "log").fit()
     with pytest.raises(ValueError, match="on the edge of its range"):
         gn.anova(fit, larger, test="score")
+
+
+def test_a_cauchit_interval_does_not_end_at_a_jump_between_two_maxima():
+    X, y = nearly_separated(42)
+    fit = gn.GLM(X, y, "binomial", "cauchit").fit()
+    lower = fit.confint()[3, 0]
+
+    def held_deviance(free):
+        return -2 * stats.cauchy.logcdf((2 * y - 1) * (X @ np.r_[free, lower])).sum()
+
+    starts = np.random.default_rng(0).normal(0, 10, (8, 3))
+    least = min(optimize.minimize(held_deviance, start).fun for start in starts)
+    assert least - fit.deviance == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-4)

@@ -262,3 +262,46 @@ def test_a_badly_read_header_shows_in_the_error():
         fit(data=DATA.rename(columns={"x": " x"}))
     with pytest.raises(ValueError, match="only 'y;x'"):
         fit(data={"y;x": ["1;2"]})
+
+
+def test_a_rare_rate_is_not_a_count():
+    people = 10**6
+    for proportions in (Y / people, 1 - Y / people):
+        with pytest.raises(ValueError, match="Proportions take weights"):
+            gn.GLM(X, proportions, "binomial", trials=people)
+    with pytest.raises(ValueError, match="must be a count"):
+        gn.GLM(X, Y / people, gn.negative_binomial(), weights=people).fit()
+    assert gn.GLM(X, Y / people, "poisson", weights=people).fit().aic is None
+
+
+def test_a_new_row_with_a_wrong_label_is_not_read_by_position():
+    fitted = gn.GLM(pd.DataFrame(X, columns=["const", "x"]), Y, "poisson").fit()
+    assert fitted.predict(pd.Series([1, 2]), "link") == pytest.approx([WANT @ [1, 2]])
+    with pytest.raises(ValueError, match="no column const"):
+        fitted.predict(pd.Series({"x": 2, "Intercept": 1}))
+
+
+@pytest.mark.parametrize("term", ["I(day.astype('int64'))", "I(day.dt.hour)"])
+def test_new_times_are_read_in_the_resolution_and_zone_of_the_fit(term):
+    day = pd.date_range("2020-01-01", periods=8, freq="25h", tz="UTC", unit="us").to_series()
+    data = DATA.assign(day=day.array)
+    fitted = fit(f"y ~ {term}", data)
+    new = data.assign(day=data.day.dt.as_unit("s").dt.tz_convert("Asia/Tokyo"))
+    assert fitted.predict(new).to_numpy() == pytest.approx(fitted.mean.to_numpy())
+    with pytest.raises(ValueError, match="time zone"):
+        fitted.predict(data.assign(day=data.day.dt.tz_localize(None)))
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (lambda fitted: fitted.confint("wald"), "level must lie"),
+        (lambda fitted: fitted.predict(level=[0.8, 0.95]), "level must lie"),
+        (lambda fitted: fitted.predict(DATA, offset="log(t)"), "the numbers themselves"),
+        (lambda fitted: gn.anova(fitted, fitted, fitted), "two fits at a time"),
+        (lambda fitted: gn.smooth_variance(DATA.x, Y, "residuals"), "bandwidth must be"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(slip, words):
+    with pytest.raises(ValueError, match=words):
+        slip(fit())

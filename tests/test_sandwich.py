@@ -118,3 +118,14 @@ def test_a_variance_that_the_clusters_cancel_is_not_reported_as_zero():
     fit = gn.GLM.from_formula("seizures ~ trt", EPILEPSY, "poisson").fit()
     assert fit.standard_errors(cluster="trt").isna().all()
     assert fit.standard_errors(cluster="subject").notna().all()
+
+
+def test_clusters_may_be_a_level_of_the_index_or_a_grouping():
+    data = EPILEPSY.assign(age=EPILEPSY.age.mask(EPILEPSY.index % 7 == 3))
+    want = seizures(data).standard_errors(cluster="subject").to_numpy()
+    indexed = data.set_index(["subject", "period"])
+    for table, cluster in [(indexed, "subject"), (data, data.groupby(["trt", "subject"]))]:
+        assert seizures(table).standard_errors("HC0", cluster).to_numpy() == pytest.approx(want)
+    for two_way in (indexed.index, ["subject", "period"]):
+        with pytest.raises(ValueError, match="no two-way clustering"):
+            seizures(indexed).standard_errors(cluster=two_way)

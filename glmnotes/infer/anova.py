@@ -94,6 +94,8 @@ def anova(smaller: Fit, larger: Fit, test: str = "likelihood ratio") -> Comparis
     """
     if not (isinstance(smaller, Fit) and isinstance(larger, Fit)):
         raise ValueError("anova takes two fits from GLM.fit. For Firth's fit, use its p_values().")
+    if isinstance(test, Fit):
+        raise ValueError("anova compares two fits at a time. Call it once for each pair.")
     by_score = choose(test, {"likelihood ratio": False, "score": True}, "test")
     frees_shape = larger.model.family.estimates_shape and not smaller.model.family.estimates_shape
     poisson_limit = frees_shape and smaller.model.family.shape == np.inf

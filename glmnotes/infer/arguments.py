@@ -14,6 +14,11 @@ from ..read.inputs import Rows, floats, is_pandas
 if TYPE_CHECKING:
     from ..glm import GLM
 
+ONE_WAY = (
+    "Give cluster as the name of one column, one label for each row, or data.groupby([...]). "
+    "There is no two-way clustering."
+)
+
 
 def new_rows(model: "GLM", new: Any, offset: Any) -> tuple[Design, Array, Any]:
     """The design, offset and labels of the rows to predict."""
@@ -39,13 +44,22 @@ def _named_columns(new: Any, names: list[Any]) -> Any:
 
         is_one_row = all(np.ndim(value) == 0 for value in new.values())
         new = as_frame([new] if is_one_row else new)
+    if is_pandas(new) and new.ndim == 1 and _is_named_row(new, names):
+        new = new.to_frame().T
     if hasattr(new, "columns"):
         if absent := [name for name in names if name not in new.columns]:
             raise ValueError(f"The new data have no column {listed(absent)}.")
         return new[names]
-    if is_pandas(new) and set(names) <= set(new.index):  # one row, as a Series
-        return new[names].to_frame().T
     return new
+
+
+def _is_named_row(series: Any, names: list[Any]) -> bool:
+    """Is it one row, labelled by column? It could also have no labels, or be the only column."""
+    import pandas as pd
+
+    if set(names) <= set(series.index):
+        return True
+    return len(names) > 1 and not series.index.equals(pd.RangeIndex(len(series)))
 
 
 def _new_offset(model: "GLM", offset: Any, rows: Rows) -> Array:
@@ -82,10 +96,13 @@ def cluster_numbers(model: "GLM", cluster: Any) -> Array:
 
 
 def _column(model: "GLM", name: str) -> Any:
-    """A column of the user's table, on the rows that were fitted."""
+    """A column of the user's table, or a level of its index, on the rows that were fitted."""
     import pandas as pd
 
     available = list(model.recipe.data.columns if model.recipe else model.names or [])
+    index = model.rows.labels
+    if name not in available and index is not None and name in index.names:
+        return pd.Series(index.get_level_values(name))
     if available.count(name) != 1:
         raise ValueError(
             f"cluster={name!r} must name exactly one column of the data, which has "
@@ -100,10 +117,14 @@ def _labels(model: "GLM", cluster: Any) -> Any:
     """One label for each row that was fitted, given one for each of those or of the table's."""
     import pandas as pd
 
+    if isinstance(cluster, pd.api.typing.DataFrameGroupBy | pd.api.typing.SeriesGroupBy):
+        cluster = cluster.ngroup()
+    if isinstance(cluster, pd.MultiIndex):
+        raise ValueError(ONE_WAY)
     if np.ndim(cluster) == 2 and np.shape(cluster)[1] == 1:
         cluster = cluster.iloc[:, 0] if is_pandas(cluster) else np.asarray(cluster)[:, 0]
     if np.ndim(cluster) != 1:
-        raise ValueError("cluster must be the name of one column, or one label for each row.")
+        raise ValueError(ONE_WAY)
     if model.recipe and len(cluster) == len(model.recipe.data):
         in_table_order = not is_pandas(cluster) or cluster.index.equals(model.recipe.data.index)
         if in_table_order:
@@ -112,7 +133,7 @@ def _labels(model: "GLM", cluster: Any) -> Any:
     if len(labels) != model.rows.count:
         raise ValueError(
             f"Mismatched shapes: cluster has {len(labels):,} labels, but needs one for each of "
-            f"the {model.rows.count:,} rows."
+            f"the {model.rows.count:,} rows. {ONE_WAY}"
         )
     return labels
 
@@ -120,6 +141,10 @@ def _labels(model: "GLM", cluster: Any) -> Any:
 def contrast_matrix(model: "GLM", L: Any) -> Array:
     """The shares of the coefficients in one combination (a vector) or several (a matrix)."""
     p = model.design.shape[1]
+    if isinstance(L, str):
+        raise ValueError(
+            f"L is the text {L!r}. Give names their shares, as in {{'a': 1, 'b': -1}}."
+        )
     if isinstance(L, Mapping) or is_pandas(L):
         L = _in_column_order(L, model.names or list(range(p)))
     matrix = floats(L, "L")

@@ -39,6 +39,7 @@ KINDS = [
     Kind("observed", information="observed", meat=None),
     Kind("sandwich", information="expected", meat="HC0"),
     Kind("observed sandwich", information="observed", meat="HC0"),
+    Kind("HC0", information="expected", meat="HC0"),  # the sandwich, by its name in other programs
     Kind("HC3", information="expected", meat="HC3"),
 ]
 

@@ -220,13 +220,13 @@ class Fit(Shown):
         ----------
         kind
             "expected" (the default) or "observed": the dispersion times the inverse of I or of J.
-            "sandwich" or "observed sandwich": HC0, with I or J for bread. "HC3": the sandwich with
-            each row's score divided by 1 - its leverage, which is NaN for a coefficient that
-            depends on a row of leverage 1.
+            "sandwich" (also called "HC0") or "observed sandwich": with I or J for bread. "HC3":
+            the sandwich with each row's score divided by 1 - its leverage, which is NaN for a
+            coefficient that depends on a row of leverage 1.
         cluster
-            A label for each row, or the name of a column of the data. The sandwich, which is then
-            the default, sums the scores within each of the G clusters, and is multiplied by
-            G / (G - 1).
+            A label for each row, the name of a column or index of the data, or a `groupby` of it.
+            The sandwich, which is then the default, sums the scores within each of the G clusters,
+            and is multiplied by G / (G - 1).
         """
         matrix = self._covariance(kind, cluster).of_coefficients()
         finite = np.isfinite(self._coef)

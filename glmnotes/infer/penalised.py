@@ -37,9 +37,17 @@ SMALL_ETA_VARIANCE = 0.25
 # A second maximum, where there is one, often lies towards the unpenalised estimate. Restarts are
 # made after this many unpenalised steps.
 RESTARTS_AFTER = (2, 4, 8)
+# Near separation a much steeper fit can be a maximum too. Restarts multiply the estimates by these.
+MULTIPLES = (2, 4, 8)
+# Estimates whose squared distance from zero, in standard errors, is over this are far from
+# separation, which would make the errors large.
+WELL_DETERMINED = 100
 # Other maxima lie where a remote row, one whose η has a large variance, regains its weight. This
 # is the number of such rows that are tried.
 REMOTE_ROWS = 5
+# The rows of one rare level move together. A row needs no restart of its own if another's brings
+# its η this near to that of a mean of one half, in the model's units.
+NEAR_HALF = 1
 # A point whose squared distance from a maximum, in standard errors, is less than this would only
 # climb back to it.
 NEARBY = 0.01
@@ -150,19 +158,19 @@ def _counted_direction(point: Point) -> Array:
 
 
 def highest_maximum(first: LocalMaximum) -> LocalMaximum:
-    """Restart from around one maximum, and keep the highest.
+    """Restart from around one maximum, and then from around any higher one that turns up.
 
     Where some linear predictor has a large variance, the penalty can make a second maximum.
     """
     if first.point.q.max() < SMALL_ETA_VARIANCE:
         return first
     best = first
-    restarts = chain(_towards_unpenalised(first.point), _towards_remote_rows(first.point))
-    for restart in restarts:
+    ways = _towards_unpenalised, _steeper, _towards_remote_rows
+    for restart in chain.from_iterable(way(first.point) for way in ways):
         maximum = local_maximum(restart)
         if maximum and maximum.point.loglik > best.point.loglik + best.point.noise:
             best = maximum
-    return best
+    return first if best is first else highest_maximum(best)
 
 
 def _towards_unpenalised(maximum: PenalisedPoint) -> Iterator[PenalisedPoint]:
@@ -182,6 +190,17 @@ def _towards_unpenalised(maximum: PenalisedPoint) -> Iterator[PenalisedPoint]:
             yield point
 
 
+def _steeper(maximum: PenalisedPoint) -> Iterator[PenalisedPoint | None]:
+    """The points of the plane that are nearest, in standard errors, to multiples of a maximum."""
+    information, coefficients = maximum.unpenalised.expected, maximum.unpenalised.beta
+    right_side = maximum.plane.directions.T @ information @ coefficients
+    projection = maximum.expected_curvature.solve_regularised(right_side)
+    if projection @ right_side > WELL_DETERMINED:
+        return
+    for multiple in MULTIPLES:
+        yield maximum.moved((multiple - 1) * projection)
+
+
 def _towards_remote_rows(maximum: PenalisedPoint) -> Iterator[PenalisedPoint | None]:
     """The nearest points at which a remote row has a mean of one half.
 
@@ -194,7 +213,12 @@ def _towards_remote_rows(maximum: PenalisedPoint) -> Iterator[PenalisedPoint | N
     target = model.formulas.predictor(np.float64(1 / 2))
     remotest = np.argsort(-maximum.q)[:REMOTE_ROWS]
     rows = model.X.dense(remotest) @ maximum.plane.directions
-    for x, eta in zip(rows, maximum.unpenalised.eta[remotest], strict=True):
+    shortfalls = target - maximum.unpenalised.eta[remotest]
+    is_tried = np.zeros(len(rows), dtype=bool)
+    for k, x in enumerate(rows):
         direction = maximum.expected_curvature.solve_regularised(x)
-        if x @ direction > 0:  # otherwise the plane holds this row still
-            yield maximum.moved(direction * (target - eta) / (x @ direction))
+        if is_tried[k] or x @ direction <= 0:  # the second means that the plane holds it still
+            continue
+        step = direction * shortfalls[k] / (x @ direction)
+        is_tried |= abs(shortfalls - rows @ step) < NEAR_HALF * model.typical_eta
+        yield maximum.moved(step)

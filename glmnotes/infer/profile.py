@@ -24,6 +24,8 @@ BRACKET_GROWTH, MOST_GROWTHS = 4, 16
 LEVELLED_OFF = 1e-5
 # The error allowed in an end, as a share of the Wald interval's half-width.
 END_TOLERANCE = 1e-8
+# A value this far past an end, in the same units, is well clear of the root finder's error.
+JUST_BEYOND = 10 * END_TOLERANCE
 # Stands for the root of an infinite rise, since the root finder needs finite values.
 HUGE_ROOT = 1e3
 # Two rises this near are the same: far above the error of a refit, far below anything reported.
@@ -157,9 +159,14 @@ class Profile:
         step = side * (z * se if np.isfinite(se) else self.held.unit)
         for _ in range(MOST_LOCAL_MAXIMA):
             end = self._end_on_paths(inside, step, z)
-            if not (np.isfinite(end) and self._add_better_path(end)):
+            if not np.isfinite(end):
                 return end
-            if self._rise_on_paths(end) < z**2:  # the better maximum accepts this value
+            beyond = end + JUST_BEYOND * (step + end - inside)
+            if self._add_path_across_jump(end, beyond, z):
+                inside = beyond
+            elif not self._add_better_path(end):
+                return end
+            elif self._rise_on_paths(end) < z**2:  # the better maximum accepts this value
                 inside = end
         return np.nan
 
@@ -186,7 +193,7 @@ class Profile:
         )
         # It may have closed in on a failed refit. That is an end only if the values just beyond
         # are rejected, as where the valid means stop.
-        margin = 10 * END_TOLERANCE * (1 + t)  # well over the root finder's error
+        margin = JUST_BEYOND * (1 + t)
         if any(abs(failure - t) < margin for failure in failures):
             is_rejected = rise(t + margin) >= z**2
             if not is_rejected:
@@ -214,6 +221,23 @@ class Profile:
             return False
         self.paths.append(Path(self.held, found))
         return True
+
+    def _add_path_across_jump(self, end: float, beyond: float, z: float) -> bool:
+        """If this end is only a jump in the known paths, follow the maximum across it, and say so.
+
+        A climb from a poor prediction can land on a lower maximum. The rise then seems to jump over
+        z squared, and the root finder closes in on the jump.
+        """
+        if abs(self._rise_on_paths(end) - z**2) < SAME_RISE:
+            return False
+        refits = (refit for path in self.paths for refit in path.known.values())
+        accepted = (refit for refit in refits if refit.rise < z**2)
+        nearest = min(accepted, key=lambda refit: (abs(refit.value - end), refit.rise))
+        continued = self.held.climb(beyond, nearest.free)
+        is_accepted = continued.rise < z**2  # not so where the valid means stop, or if it failed
+        if is_accepted:
+            self.paths.append(Path(self.held, continued))
+        return bool(is_accepted)
 
 
 # In the rest, `rise` is a function of t, the number of steps taken from an accepted value.

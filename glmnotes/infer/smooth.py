@@ -89,8 +89,8 @@ def smooth_variance(
     np.float64(3.0)
     """
     method = choose(method, {name: name for name in METHODS}, "method")
-    if bandwidth is not None and not 0 < bandwidth < np.inf:
-        raise ValueError(f"The bandwidth must be a positive number, not {bandwidth}.")
+    if bandwidth is not None and (isinstance(bandwidth, str) or not 0 < bandwidth < np.inf):
+        raise ValueError(f"The bandwidth must be a positive number, not {bandwidth!r}.")
     x, y = _sorted_rows(x, y)
     level = np.median(y)  # taken out, so that a large constant costs no digits
     groups, y = grouped(x), y - level

@@ -22,8 +22,8 @@ ROUNDING_IN_ERRORS = 1e-9
 
 def quantile(level: float, df: float = np.inf) -> float:
     """How many standard errors an interval of this level reaches on each side."""
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+    if isinstance(level, str) or np.ndim(level) > 0 or not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     if df == np.inf:
         return float(scipy.special.ndtri((1 + level) / 2))
     return float(scipy.special.stdtrit(df, (1 + level) / 2))

@@ -64,6 +64,8 @@ def like(column: pd.Series, fitted: pd.Series) -> pd.Series:
         return column.astype(object).astype(fitted.dtype)
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = plain(column.astype(object))
+    if fitted.dtype.kind in "mM" and column.dtype.kind == fitted.dtype.kind:
+        return _in_units_of(fitted, column)
     if fitted.dtype.kind not in "bif":
         return column.astype(fitted.dtype) if column.isna().all() else column
     held = "booleans" if fitted.dtype.kind == "b" else "numbers"
@@ -78,6 +80,17 @@ def like(column: pd.Series, fitted: pd.Series) -> pd.Series:
     if fitted.dtype.kind == "f":
         return numbers.astype(float)
     return plain(numbers.astype("Int64") if numbers.dtype.kind == "b" else numbers.convert_dtypes())
+
+
+def _in_units_of(fitted: pd.Series, times: pd.Series) -> pd.Series:
+    """Times in the fit's resolution and time zone, since a formula may count ticks or hours."""
+    try:
+        return times.astype(fitted.dtype)
+    except TypeError:
+        raise ValueError(
+            f"{times.name} was {fitted.dtype} in the fit, and is now {times.dtype}. Give both a "
+            "time zone, or neither."
+        ) from None
 
 
 def never_seen(name: str, levels: Iterable[Any]) -> ValueError:

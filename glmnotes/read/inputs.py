@@ -14,6 +14,8 @@ from ..model.design import Design
 
 MOST_COLUMNS, MOST_ENTRIES = 2000, 10**9
 LARGEST = 1e100  # of an entry of X, so that the information does not overflow
+ROUNDED_COUNT = 1e-3  # the error in a count that is trials times a printed proportion
+FLOAT_ROUNDING = 1e-12  # the relative error that a little arithmetic leaves in a count
 
 
 def check_size(n: int, p: int) -> None:
@@ -94,6 +96,8 @@ class Rows:
 
     def numbers(self, values: Any, name: str) -> Array:
         """One number a row, finite or not. A single number stands for every row."""
+        if isinstance(values, str):
+            raise ValueError(f"{name} is the text {values!r}. Here, give the numbers themselves.")
         values = self.aligned(values, name)
         try:
             vector = floats(values, name)
@@ -219,8 +223,11 @@ def response(
         m = rows.vector(trials, "trials")
         rows.refuse(m < 0, "trials", m, "A number of trials cannot be negative.")
         rule = "With trials, y counts successes: a whole number from 0 to the number of trials."
-        bad = (w > 0) & ((y < 0) | (y > m * (1 + 1e-12)) | ~whole(y))
-        rows.refuse(bad, "The response y", y, f"{rule} Proportions take weights instead.")
+        bad = (y < 0) | (y > m * (1 + FLOAT_ROUNDING)) | ~whole(y)
+        if (y[w > 0] <= 1).all():  # then 0.9995 is a proportion, and no rounded count of one
+            bad |= (y > FLOAT_ROUNDING) & (y < 1 - FLOAT_ROUNDING)
+        rule += " Proportions take weights instead."
+        rows.refuse(bad & (w > 0), "The response y", y, rule)
         y, w = np.minimum(y / np.where(m > 0, m, 1), 1), w * m
     if not (w[0] or w.any()):
         raise ValueError("Every weight is zero, so no rows are left to fit.")
@@ -239,5 +246,7 @@ def response(
 
 
 def whole(values: Array) -> Array:
-    """Which values are whole numbers, but for rounding?"""
-    return abs(values - np.round(values)) <= 1e-3 + 1e-12 * abs(values)
+    """Which values are whole numbers, but for rounding? A small rate is not a count of zero."""
+    nearest = np.round(values)
+    allowed = np.where(nearest == 0, 0, ROUNDED_COUNT) + FLOAT_ROUNDING * np.maximum(nearest, 1)
+    return np.asarray(abs(values - nearest) <= allowed)
