@@ -478,3 +478,14 @@ def test_a_remote_group_that_no_diagnostic_shows_does_not_hide_the_maximum(seed)
     X = np.c_[np.ones(len(x)), x, rng.normal(size=len(x))]  # the last column hides the lack of fit
     fit = gn.GLM(X, y, "inverse_gaussian", "log").fit()
     assert fit.deviance <= least
+
+
+@pytest.mark.parametrize("code", [999_999_999_999, 1e14])
+@pytest.mark.parametrize("seed", range(8))
+def test_one_wild_entry_does_not_hide_separation(seed, code):
+    rng = np.random.default_rng(seed)
+    X = np.c_[np.ones(20), rng.normal(size=(20, 2))]
+    X[0, 1] = code
+    y = X @ [0.2, 1, 1] > 0
+    fit = gn.GLM(X, y, "binomial").fit()
+    assert (fit.verdict, fit.deviance, fit.mean.tolist()) == ("infinite", 0, y.tolist())

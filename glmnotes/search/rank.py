@@ -21,14 +21,24 @@ QR_ROUNDING = 1e-13
 GRAM_ROUNDING = 1e-7
 
 
+def changes(X: Design, directions: Array) -> Array:
+    """X @ directions, with an exact zero for each entry that is only rounding error."""
+    return np.vstack(X.in_stored_blocks(lambda block, _: _clean_product(block, directions)))
+
+
 def moves(X: Design, directions: Array) -> Array:
     """Which rows does some column of `directions` change, by more than rounding error?"""
 
-    def changed(block: Array, _: slice) -> Array:
-        rounding = ALIASED * (abs(block) @ abs(directions))
-        return np.asarray((abs(block @ directions) > rounding).any(axis=1))
+    def moved(block: Array, _: slice) -> Array:
+        return np.asarray(_clean_product(block, directions).any(axis=1))
 
-    return np.concatenate(X.in_stored_blocks(changed))
+    return np.concatenate(X.in_stored_blocks(moved))
+
+
+def _clean_product(block: Array, directions: Array) -> Array:
+    product = block @ directions
+    rounding = ALIASED * (abs(block) @ abs(directions))
+    return np.where(abs(product) > rounding, product, 0)
 
 
 def null_space(X: Design) -> Array:

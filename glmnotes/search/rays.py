@@ -18,13 +18,20 @@ from ..define.symbols import Array
 from ..fit.trace import Trace
 from ..model.blocks import SMALL
 from ..model.curvature import Curvature
-from ..model.design import Design
+from ..model.design import Dense, Design
 from ..model.model import Model
 from ..model.point import Point
 from .ascent import safeguarded
 from .maximum import Maximum
 from .programs import SLACK, optimum
-from .rank import aliased_columns, independent_basis, moves, null_space, null_space_from_gram
+from .rank import (
+    aliased_columns,
+    changes,
+    independent_basis,
+    moves,
+    null_space,
+    null_space_from_gram,
+)
 
 #: A row may be on a ray if a step moves it by this fraction of the step that it would take alone.
 #: Where several rows share a ray, some get less than the whole.
@@ -201,8 +208,10 @@ def _find(X: Design, signs: Array) -> Ray | None:
 
     # 2. The linear program, in unit-free coordinates v for those directions. The
     #    candidates move by Z @ v, and none of them the wrong way if A @ v >= 0.
-    basis = free @ independent_basis(candidates.transformed(free))[0]
-    Z = candidates @ basis
+    unscaled = changes(candidates, free)
+    sizes = _row_sizes(unscaled)
+    scaled = unscaled / sizes
+    Z = scaled @ independent_basis(Dense(scaled))[0]
     A = Z * (signs[rows] / np.linalg.norm(Z, axis=1))[:, None]
     v, moving = _most_rows(A)
     if not moving.any():
@@ -215,8 +224,20 @@ def _find(X: Design, signs: Array) -> Ray | None:
     exact = free if np.array_equal(runs, signs) else null_space(X.rows(runs == 0))
     if not exact.size:
         return None
-    exact_as_v = np.linalg.lstsq(Z, candidates @ exact)[0]
+    exact_as_v = np.linalg.lstsq(Z, candidates @ exact / sizes)[0]
     return Ray(exact @ _nearest_combination(exact_as_v, v), runs)
+
+
+def _row_sizes(A: Array) -> Array:
+    """Each row's greatest entry, in units of its column's geometric mean, leaving out zeros.
+
+    Only a row's direction matters to a ray. Dividing by its size keeps one wild entry, such as a
+    code for a missing value, from shrinking the rest of its column below the program's slack.
+    """
+    is_zero = A == 0
+    logs = np.log(abs(A) + is_zero)
+    units = np.exp(logs.sum(axis=0) / np.maximum((~is_zero).sum(axis=0), 1))
+    return np.asarray((abs(A) / units).max(axis=1, keepdims=True))
 
 
 def _nearest_combination(columns: Array, target: Array) -> Array:
