@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
 
 Status: TypeAlias = Literal["proved", "computed", "definition", "not checked"]
 MOST_PRIMES = 4  # beyond this they cannot be counted at a glance
@@ -29,6 +30,12 @@ class BookPrinter(LatexPrinter):
         if expr.is_Symbol:  # its name could be anything
             return bool(re.search("[-+]", expr.name))
         return bool(expr.is_Add or getattr(expr, "is_sum", False))
+
+    def parenthesize(self, item: sp.Basic, level: int, *how: Any, **options: Any) -> str:
+        """Where SymPy's own methods bracket a sum, they must bracket a written one too."""
+        if not item.is_Add and self._is_sum(item) and level >= PRECEDENCE["Add"]:
+            return bracketed(self._print(item))
+        return super().parenthesize(item, level, *how, **options)
 
     def total(self, terms: Sequence[sp.Basic]) -> str:
         """Terms with signs between them. A sum that the author has kept whole stays whole."""

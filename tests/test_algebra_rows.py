@@ -92,6 +92,8 @@ TRUE = [
     ((P**-1 * A).T, A.T * P**-1),
     ((Y - X * beta).T * Y, Y.T * Y - beta.T @ X.T @ Y),
     (P**-1 @ U, times(P**-1, U)),
+    (row(X, i).T * beta, entry(X * beta, i)),
+    ((sp.Identity(p) - A).T, sp.Identity(p) - A.T),
 ]
 FALSE = [
     (Var(y[n + 1] - average), inside),
@@ -243,6 +245,7 @@ def test_missing_brackets_are_named():
         (sp.Product(plus(1, -w[i]), (i, 1, n)), r"\prod_{i=1}^{n} \left(1 - w_{i}\right)"),
         (times(sp.log(named(r"V(\mu)", mu)), v), r"\log\left(V(\mu)\right)\,v"),
         (times(partial(sp.log(mu), mu), v), r"\left[\log \mu\right]\,v"),
+        (sp.factorial2(plus(n, 1)), r"\left(n + 1\right)!!"),
         (A - (A - B), r"A - \left(A - B\right)"),
     ],
 )

@@ -27,13 +27,22 @@ class Written(Notation):
         return transposed(self)
 
     # SymPy's own sums and products have no `T`, so those of two matrices stay written.
-    _op_priority = sp.Expr._op_priority + 0.001  # ahead of B**-1, and behind SymPy's matrices
+    @property
+    def _op_priority(self) -> float:
+        """SymPy leaves a sum or a product to the operand whose priority is higher."""
+        return sp.Expr._op_priority if self.is_commutative else sp.MatrixExpr._op_priority + 1
 
     def __add__(self, other: Any) -> Any:
         return plus(*_terms(self), other) if _are_matrices(self, other) else super().__add__(other)
 
+    def __radd__(self, other: Any) -> Any:
+        return plus(other, self) if _are_matrices(self, other) else super().__radd__(other)
+
     def __sub__(self, other: Any) -> Any:
         return self + -other if _are_matrices(self, other) else super().__sub__(other)
+
+    def __rsub__(self, other: Any) -> Any:
+        return plus(other, -self) if _are_matrices(self, other) else super().__rsub__(other)
 
     def __mul__(self, other: Any) -> Any:
         return times(self, other) if _are_matrices(self, other) else super().__mul__(other)
@@ -49,7 +58,9 @@ class Written(Notation):
 
 
 def _are_matrices(*operands: Any) -> bool:
-    return all(isinstance(each, sp.Expr) and not each.is_commutative for each in operands)
+    return all(
+        is_matrix(each) or getattr(each, "is_commutative", None) is False for each in operands
+    )
 
 
 def _terms(total: Written) -> tuple[Any, ...]:
