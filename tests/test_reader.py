@@ -332,3 +332,21 @@ def test_a_fit_keeps_what_it_needs_and_can_be_copied():
     assert len(saved) < 10**6
     for same in (fit, pickle.loads(saved), copy.deepcopy(fit)):
         assert same.predict(LARGER[:50]).tolist() == pytest.approx(fit.mean[:50].tolist())
+
+
+@pytest.mark.parametrize(
+    ("term", "remedy"),
+    [
+        ("np.maximum(x, k, pop)", "nest the calls"),
+        ("sqrt(x, k)", "takes 1 argument"),
+        ("C(k, contr.treatment(3))", r"Treatment\(2\)"),
+        ("C(k, contr.treatment(base=2))", r"Treatment\(2\)"),
+        ("as.factor(k)", r"C\(x\)"),
+        ("poly(x, 2, raw=TRUE)", "write True"),
+        ("sin(pi * x)", "write np.pi"),
+        ("I(x - mean(x))", r"center\(x\)"),
+    ],
+)
+def test_a_habit_from_r_is_refused_with_the_way_to_write_it(term, remedy):
+    with pytest.raises(ValueError, match=remedy):
+        gn.GLM.from_formula(f"y ~ {term}", DATA)

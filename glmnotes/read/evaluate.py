@@ -16,10 +16,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic.transforms.contrasts import Contrasts
 from formulaic.utils.cast import as_columns
 
 from ..define.symbols import Array
-from ..display import listed
+from ..display import counted, listed
 from .expressions import Expression
 from .frames import plain
 from .functions import AsFactor, C, Transform
@@ -190,6 +191,7 @@ class _Evaluator:
             if name in ARITHMETIC_METHODS:
                 owner = _as_floats(owner)
             function = operator.attrgetter(".".join(path))(owner) if path else owner
+            _check_arguments(function, arguments, options)
             return _call_on_floats(function, arguments, options)
 
         # A row is missing from the result if it is missing from one of the needed values.
@@ -266,6 +268,23 @@ def _as_counts(value: Any) -> Any:
     if _kind(value) != "b":
         return value
     return value.astype(int if isinstance(value.dtype, np.dtype) else "Int64")
+
+
+def _check_arguments(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+    """Refuse the arguments that Python reads otherwise than R, with no error of its own."""
+    # NumPy takes one argument too many as the place to write its answer.
+    if isinstance(function, np.ufunc) and len(arguments) > function.nin:
+        raise ValueError(
+            f"{function.__name__} takes {counted(function.nin, 'argument')}. For more, nest the "
+            "calls, as in np.maximum(np.maximum(a, b), c)."
+        )
+    if isinstance(function, type) and issubclass(function, Contrasts):
+        given = [*arguments, *options.values()]
+        if any(isinstance(value, Real) and not isinstance(value, bool) for value in given):
+            raise ValueError(
+                "in R a number here counts the levels, or gives a position. Leave it out, or name "
+                "the baseline by its value, as in C(k, Treatment(2))."
+            )
 
 
 def _call_on_floats(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -33,7 +33,11 @@ IN_PLACE_OF_R = {
     "pmax": "np.maximum(...)",
     "cut": "pd.cut(...)",
     "ns": "cr(x, df=..., constraints='center')",
+    "mean": "x.mean(), or center(x)",
+    "median": "x.median()",
+    "sd": "x.std(), or scale(x)",
 }
+CONSTANTS_OF_R = {"TRUE": "True", "FALSE": "False", "pi": "np.pi", "Inf": "np.inf"}
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,8 @@ def read_code(text: str, columns: Sequence[str], scope: Mapping[str, Any]) -> Ex
     try:
         tree = ast.parse(source, mode="eval").body
     except SyntaxError:
+        if source.startswith("as."):  # a keyword in Python
+            raise ValueError(f"In place of {text}, use C(x) or x.astype(float).") from None
         raise ValueError(
             f"Could not evaluate {text}, which is not Python code. {BACKTICKS} So does a "
             "keyword, such as `class`."
@@ -247,6 +253,8 @@ class _Names(ast.NodeTransformer):
             value = self.scope[name]
         elif name in BUILT_IN:
             value = BUILT_IN[name]
+        elif name in CONSTANTS_OF_R:
+            raise _no_column(name, self.available, f"For R's {name}, write {CONSTANTS_OF_R[name]}.")
         else:
             raise _no_column(name, self.available)
         if isinstance(value, ModuleType):

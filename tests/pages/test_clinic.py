@@ -209,6 +209,42 @@ def test_each_planted_fault_is_found(scope):
     assert " 7." in coded["Influential rows"]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_gross_fault_does_not_hide_itself(scope, seed):
+    def found(y, *family):
+        fit = from_formula("y ~ x", pd.DataFrame({"x": x, "y": y}), *family).fit()
+        return [finding.name for finding in scope["diagnose"](fit)]
+
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=200)
+    assert "Influential rows" in found(np.where(np.arange(200) < 5, 999, rng.normal(10 + x)))
+    assert "Doubtful variance function" in found(rng.gamma(2, np.exp(x)), "gaussian", "log")
+
+
+def test_a_table_of_counted_cases_gets_the_intervals_of_its_cases(examine):
+    table = pd.DataFrame({"y": [0, 1, 0, 1], "g": list("aabb"), "n": [30, 70, 60, 40]})
+    model = {"formula": "y ~ g", "family": "binomial"}
+    _, counted, _ = examine(table, **model, weights="n")
+    _, repeated, _ = examine(table.loc[table.index.repeat(table["n"])], **model)
+    assert list(findings(counted)) == ["Counted cases"]
+    assert estimates(counted)[["lower", "upper"]].equals(estimates(repeated)[["lower", "upper"]])
+
+
+@pytest.mark.filterwarnings("ignore::glmnotes.FitWarning")
+def test_no_remedy_is_one_that_the_data_rule_out(scope):
+    def remedies(y, *family):
+        fit = from_formula("y ~ x", pd.DataFrame({"x": x, "y": y}), *family).fit()
+        return " ".join(finding.remedy for finding in scope["diagnose"](fit))
+
+    rng, x = np.random.default_rng(0), np.arange(200) // 4
+    counts = rng.poisson(x * rng.gamma(3, 1 / 3, 200))
+    at_boundary = remedies(counts, "poisson", "identity")
+    assert "gn.quasi " in at_boundary and "HC3" not in at_boundary
+    of_rates = remedies(counts / 0.7, "poisson")
+    assert "quasipoisson" in of_rates and "negative_binomial" not in of_rates
+    assert "gn.quasi " in remedies(rng.normal(20 + x, 5 + 2 * x))  # some are negative
+
+
 @pytest.mark.filterwarnings("ignore::glmnotes.FitWarning")
 def test_false_alarms_are_rare(scope):
     rng = np.random.default_rng(0)
@@ -270,7 +306,7 @@ def test_nothing_is_written_under_the_readers_results():
 
 
 def test_each_finding_names_a_real_chapter():
-    pages = [*PAGE.parent.glob("*/*.ipynb"), *PAGE.parent.glob("*/*.md")]
+    pages = [PAGE, *PAGE.parent.glob("*/*.ipynb"), *PAGE.parent.glob("*/*.md")]
     titles = {re.search(r'# ([^\\"\n]+)', page.read_text("utf-8"))[1] for page in pages}
     code = cell("# The checks.") + cell("# The routine:")
     named = re.findall(r'return Finding\(.*"([^"]+)"\)', code)
