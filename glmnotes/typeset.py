@@ -176,6 +176,11 @@ class BookPrinter(LatexPrinter):
     def _print_factorial(self, expr: sp.Expr) -> str:
         return self.base(expr.args[0]) + "!"
 
+    def _print_Mod(self, expr: sp.Expr, exp: str | None = None) -> str:
+        """Bare, it would take in the factors on either side."""
+        text = bracketed(r" \bmod ".join(map(self.base, expr.args)))
+        return f"{text}^{{{exp}}}" if exp else text
+
     def operand(self, expr: sp.Basic) -> str:
         """What follows a sign such as that of a sum, and must read as one term."""
         text = self._print(expr)

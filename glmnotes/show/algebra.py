@@ -19,6 +19,7 @@ from .notation import (
     function,
     laws_in,
     matrix,
+    means_agree,
     named,
     over,
     partial,
@@ -32,7 +33,7 @@ from .notation import (
 )
 from .prove.claims import SIGNS, FalseStep, Relation, Sign, UnprovedStep
 from .prove.decide import SHOWN_DIGITS, conformed, prove
-from .prove.moments import possible_moments, source
+from .prove.moments import Law, sufficient_conditions
 from .prove.rows import row_indices, sides_of, sizes
 from .prove.samples import counterexample
 from .tokens import Tokens, is_name, spelled, split, tokens
@@ -131,7 +132,8 @@ def refute(left: Any, right: Any, where: Ranges | None = None) -> Maths:
     """Show by a counterexample that two expressions differ. It raises if none is found."""
     claim = Relation(as_expression(left), "=", as_expression(right))
     _check_symbols(sides_of(claim, *_ranges(where)))
-    given = list(map(_meant, _ranges(where))) + _possible_moments(sp.Tuple(claim.left, claim.right))
+    given = list(map(_meant, _ranges(where)))
+    given += sufficient_conditions(_laws(sides_of(claim)), given)
     found = counterexample(conformed(_meant(claim)), given, _has_decimals(claim))
     if found is None:
         raise UnprovedStep(f"Found nowhere that {value(left)} differs from {value(right)}.")
@@ -221,24 +223,20 @@ def _prove_step(claim: Relation, given: Sequence[Relation]) -> set[Any]:
     hypotheses, sides = list(map(_meant, given)), sp.Tuple(claim.left, claim.right)
     _check_symbols(sides_of(claim, *given))
     hypotheses += _counts(claim, hypotheses)
-    random = [source(meaning(law[0])) for law in laws_in(sides)]
-    if any(sides_of(r).has(*random) for r in hypotheses if r.sign == "="):
-        raise UnprovedStep("has a hypothesis on a random variable. Put it into the expectation.")
+    laws, rounded = _laws(sides), _has_decimals(claim)
     try:
-        return prove(_meant(claim), hypotheses, _has_decimals(claim))
+        return prove(_meant(claim), hypotheses, rounded, laws)
     except UnprovedStep:
         # Working out the two sides can hide a hypothesis, so try it as it is written.
         equal = {relation.left: relation.right for relation in given if relation.sign == "="}
         if not equal:
             raise
         left, right = (_replaced(side, equal) for side in (claim.left, claim.right))
-        return prove(_meant(Relation(left, claim.sign, right)), hypotheses, _has_decimals(claim))
+        return prove(_meant(Relation(left, claim.sign, right)), hypotheses, rounded, laws)
     except FalseStep:
         if any(len(integral.limits[0]) == 1 for integral in sides.atoms(sp.Integral)):
             raise UnprovedStep("could not be proved. Give each integral its limits.") from None
-        if not (possible := _possible_moments(sides)):
-            raise
-        return prove(_meant(claim), hypotheses + possible, _has_decimals(claim))
+        raise
 
 
 def _counts(claim: Relation, hypotheses: Sequence[Relation]) -> list[Relation]:
@@ -247,8 +245,8 @@ def _counts(claim: Relation, hypotheses: Sequence[Relation]) -> list[Relation]:
     return [Relation(size, ">", sp.S.Zero) for size in sp.ordered(hidden) if size.is_positive]
 
 
-def _possible_moments(sides: sp.Tuple) -> list[Relation]:
-    return possible_moments(map(meaning, sp.ordered(laws_in(sides))))
+def _laws(sides: sp.Tuple) -> list[Law]:
+    return [meaning(law) for law in sp.ordered(laws_in(sides))]
 
 
 def _check_symbols(written: sp.Tuple) -> None:
@@ -340,7 +338,7 @@ def _status(shown: Iterable[sp.Basic]) -> Status:
     parts = {part for expression in shown for part in visible(expression)}
     parts |= {part.label for part in parts if isinstance(part, sp.IndexedBase)}
     labels = {part for part in parts if isinstance(part, named)}
-    if not all(label.is_name for label in labels):
+    if not all(label.is_name for label in labels) or not means_agree(parts):
         return "not checked"
     meanings: dict[Tokens, Any] = {}
     raised = (part.base for part in parts if part.is_Pow and not part.exp.is_number)

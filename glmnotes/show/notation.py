@@ -1,8 +1,9 @@
 """Expressions that are typeset as the author wrote them, and still have a value to check."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import permutations
 from typing import Any
 
 import sympy as sp
@@ -11,12 +12,13 @@ from sympy.core.symbol import Str
 from ..typeset import bracketed, tex
 from .prove import matrices
 from .prove.matrices import is_general, is_matrix
-from .prove.moments import expected
+from .prove.moments import expected, source
 from .prove.substitution import bound_letters
 from .tokens import is_name, split, tokens
 from .values import Notation, as_expression, meaning, substitute, total, value
 
 _ARGUMENT = sp.Dummy("t", real=True)
+_ROW = matrices.new_index()
 
 
 class Written(Notation):
@@ -67,7 +69,35 @@ def _terms(total: Written) -> tuple[Any, ...]:
     return total.args if isinstance(total, plus) else (total,)
 
 
-class named(Written):
+class _Labelled(Written):
+    """Its second argument is printed as a label, which cannot follow a change of its subscript."""
+
+    @property
+    def label(self) -> str:
+        raise NotImplementedError
+
+    def shows(self, part: sp.Basic) -> bool:
+        """Is this a subscript or an argument in the label, as i is in mu_i?"""
+        label, wanted = tokens(self.label), tokens(tex(part))
+        marks = (place for place, token in enumerate(label) if token in ("_", "("))
+        starts = range(next(marks, len(label)), len(label))
+        return any(label[start : start + len(wanted)] == wanted for start in starts)
+
+    def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Expr | None:
+        """`subs` prints the change beside the label."""
+        return substituted(self, {old: new}) if self.has(old) and self.shows(old) else None
+
+    def _xreplace(self, rule: Mapping[Any, Any]) -> tuple[Any, bool]:
+        """`xreplace` must leave no trace of the old symbol, so it drops the label."""
+        result, has_changed = super()._xreplace(rule)
+        if has_changed and self not in rule:
+            replaced = (symbol for symbol in self.free_symbols if symbol in rule)
+            if any(map(self.shows, replaced)):
+                return result.args[1], True
+        return result, has_changed
+
+
+class named(_Labelled):
     r"""``named(r"\mu", expression)`` is typeset as the name, and checked as the expression.
 
     A name is a letter, with any accents, subscripts, primes and plain arguments. A longer label,
@@ -95,16 +125,19 @@ class named(Written):
         return expression
 
 
-class _Applied(Written):
+class _Applied(_Labelled):
     is_closed = True
+
+    @property
+    def label(self) -> str:
+        return str(self.args[0].label)
 
     @property
     def shown(self) -> tuple[Any, ...]:
         return self.args[0], *self.args[2:]
 
     def _latex(self, printer: Any) -> str:
-        name, _, *arguments = self.args
-        return f"{name.label}({', '.join(map(printer._print, arguments))})"
+        return f"{self.label}({', '.join(map(printer._print, self.args[2:]))})"
 
     def stands_for(self, _: Any, result: Any, *arguments: Any) -> Any:
         return result
@@ -308,6 +341,30 @@ def expectation(*moments: tuple[Any, ...]) -> Expectation:
 def laws_in(expression: sp.Basic) -> set[sp.Tuple]:
     """The variables that an expression averages over, each with its moments."""
     return {law for mean in expression.atoms(_Expected) for law in mean.args[1]}
+
+
+def means_agree(parts: Iterable[sp.Basic]) -> bool:
+    """Could one law be behind every mean and variance among these? They all print alike."""
+    means = [part for part in parts if isinstance(part, _Expected)]
+    for mean, other in permutations(means, 2):
+        if mean.args[1] == other.args[1]:
+            continue
+        own = dict(map(_in_one_row, mean.args[1]))
+        for random, moments in map(_in_one_row, other.args[1]):
+            if not meaning(mean.args[0]).has(random):
+                continue
+            # One law may go on to higher moments than the other.
+            if random not in own or any(a != b for a, b in zip(own[random], moments, strict=False)):
+                return False
+    return True
+
+
+def _in_one_row(law: sp.Tuple) -> tuple[Any, sp.Tuple]:
+    """What is random and its moments, whichever letter the law was written with."""
+    variable, moments = meaning(law[0]), meaning(law[1:])
+    if isinstance(variable, sp.Indexed):
+        moments = moments.subs(variable.indices[0], _ROW)
+    return source(variable), moments
 
 
 def matrix(name: str, rows: Any, columns: Any = 1, kind: str = "any") -> named:

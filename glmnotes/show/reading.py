@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy as sp
 
+from .prove.binding import is_assumed_too_much
 from .prove.decide import limit
 from .prove.matrices import derivative, element, is_matrix, product, scalar_if_single
 from .tokens import (
@@ -305,6 +306,13 @@ class _Reader:
         order, vector = self.order(), meaning(self.names[r"\nabla",])
         return self.differentiated(self.power(), order, [vector] * order)
 
+    def bound_variable(self, kind: Any, name: Tokens, *ends: Any) -> Any:
+        """A term is simplified as it is read, so its variable's assumptions must fit the range."""
+        variable = self.read(name)
+        if is_assumed_too_much(kind, variable, [sp.S(end) for end in ends]):
+            raise self.error(f"The range of {spelled(name)} may break what is assumed of it")
+        return variable
+
     def big_sum(self) -> Any:
         """A sum with no limits runs over the rows, from 1 to n."""
         if not self.take("_"):
@@ -314,7 +322,7 @@ class _Reader:
         high = self.read(self.group()) if self.take("^") else None
         if high is None:
             high = meaning(self.names.get((r"\sum", "_", *index)) or self.bound(("n",)))
-        return summed(self.product(), (self.read(index), low, high))
+        return summed(self.product(), (self.bound_variable(sp.Sum, index, low, high), low, high))
 
     def integral(self) -> Any:
         """An integral with no limits runs over the whole line."""
@@ -324,8 +332,8 @@ class _Reader:
         if not after:
             raise self.error("An integral needs its differential")
         self.place += len(integrand) + 1
-        variable = self.read(self.formula[self.place : name_end(self.formula, self.place)])
-        self.place = name_end(self.formula, self.place)
+        start, self.place = self.place, name_end(self.formula, self.place)
+        variable = self.bound_variable(sp.Integral, self.formula[start : self.place], low, high)
         return meaning(sp.Integral(self.read(integrand), (variable, low, high)))
 
     def limit(self) -> Any:
@@ -333,5 +341,6 @@ class _Reader:
             raise self.error("A limit needs its variable")
         (variable, point), _ = split(self.group(), {r"\to"})
         side = point[-1] if point[-2:-1] == ("^",) else "+-"
-        x, at = self.read(variable), self.read(point if side == "+-" else point[:-2])
+        at = self.read(point if side == "+-" else point[:-2])
+        x = self.bound_variable(sp.Limit, variable, at, sp.Symbol(side))
         return limit(as_expression(self.product()), x, at, "+" if at.is_infinite else side)

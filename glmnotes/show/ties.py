@@ -18,7 +18,7 @@ from ..typeset import tex
 from .notation import Expectation
 from .prove.claims import SIGNS, FalseStep, Relation, UnprovedStep
 from .prove.decide import conformed, prove
-from .prove.moments import possible_moments
+from .prove.moments import Law, sufficient_conditions
 from .prove.samples import counterexample
 from .reading import read, sized
 from .tokens import RELATIONS, Tokens, formulas, is_name, spelled, split, tokens
@@ -87,7 +87,8 @@ class Ties:
         for formula in _formulas_in(sources):
             with self._noting(spelled(formula)):
                 (claim,) = self._relations(formula)
-                hypotheses = self._hypotheses(given) + self._possible_moments(formula)
+                hypotheses = self._hypotheses(given)
+                hypotheses += sufficient_conditions(self._laws(formula), hypotheses)
                 if not counterexample(conformed(claim), hypotheses):
                     raise FalseStep("has no counterexample that could be found.")
                 self._note(formula, "refuted")
@@ -144,20 +145,15 @@ class Ties:
     def _hypotheses(self, given: str) -> list[Relation]:
         return [relation for formula in formulas(given) for relation in self._relations(formula)]
 
-    def _possible_moments(self, formula: Tokens) -> list[Relation]:
-        """What a counterexample must obey, if the formula takes a mean or a variance."""
+    def _laws(self, formula: Tokens) -> list[Law]:
+        """The laws of the random variables, if the formula takes a mean or a variance."""
         operator = self.names.get((_AVERAGES["E"],))
         if not (isinstance(operator, Expectation) and set(_AVERAGES.values()) & set(formula)):
             return []
-        return possible_moments(map(meaning, operator.laws))
+        return [meaning(law) for law in operator.laws]
 
     def _prove(self, claim: Relation, hypotheses: list[Relation], formula: Tokens) -> None:
-        try:
-            every = prove(claim, hypotheses)
-        except FalseStep:
-            if not (possible := self._possible_moments(formula)):
-                raise
-            every = prove(claim, hypotheses + possible)
+        every = prove(claim, hypotheses, laws=self._laws(formula))
         _check_extent(every, formula)
 
     def _check(self, sources: Sequence[str], given: str, equals: Any, status: str) -> None:

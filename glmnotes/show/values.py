@@ -9,10 +9,11 @@ import sympy as sp
 from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from .prove import matrices
+from .prove import binding, matrices
 from .prove.calculus import integrated
 from .prove.decide import limit
 from .prove.functions import Smooth, with_smooth_functions
+from .prove.kinds import BINDERS
 from .prove.limits import Remainder, remainder
 from .prove.matrices import is_general, is_matrix, scalar_if_single
 from .prove.substitution import bound_letters, with_values
@@ -87,6 +88,8 @@ def _evaluated(expression: sp.Basic) -> Any:
     if isinstance(expression, MatrixElement):
         parent, *place = map(_evaluated, expression.args)
         return matrices.element(parent, *(index + 1 for index in place))
+    if isinstance(expression, BINDERS):
+        expression = _over_whole_ranges(expression)
     parts = [scalar_if_single(_evaluated(part)) for part in expression.args]
     if isinstance(expression, Notation):
         return expression.stands_for(*parts)
@@ -97,6 +100,18 @@ def _evaluated(expression: sp.Basic) -> Any:
     if expression.is_Pow:
         return power(*parts)
     return _operation(expression.func, parts)
+
+
+def _over_whole_ranges(binder: sp.Expr) -> sp.Expr:
+    """Before its term is worked out, drop any assumption that a variable's range may break."""
+    for place in reversed(range(len(binding.ranges_of(binder)))):  # inner ends hold outer variables
+        variable, *written = binding.ranges_of(binder)[place]
+        ends = [value(end) for end in written]
+        if not variable.is_Symbol:
+            raise ValueError(f"A sum, an integral or a limit must be in a symbol, not {variable}.")
+        if len(ends) == 2 and binding.is_assumed_too_much(binder.func, variable, ends):
+            binder = binding.rebound(binder, place, binding.ranging(binder.func, variable, ends))
+    return binder
 
 
 def total(terms: Sequence[Any]) -> Any:
@@ -127,10 +142,12 @@ def _operation(kind: Any, parts: list[Any]) -> Any:
         return summed(sp.log(first.function), *first.limits)
     if kind is sp.Limit:
         return limit(first, rest[0], rest[1], str(rest[2]))
-    if kind is sp.Integral and not first.has(Smooth, sp.Trace, sp.Determinant):
-        return integrated(kind(*parts))
-    if kind is sp.Product and not first.has(*ARBITRARY):
-        return kind(*parts).doit(deep=False)
+    if kind is sp.Integral:
+        integral = binding.with_own_variables(kind(*parts))
+        return integral if first.has(Smooth, sp.Trace, sp.Determinant) else integrated(integral)
+    if kind is sp.Product:
+        factors = binding.with_own_variables(kind(*parts))
+        return factors if first.has(*ARBITRARY) else binding.closed_form(factors)
     return kind(*parts)
 
 
@@ -159,7 +176,8 @@ def summed(term: Any, *limits: Any) -> Any:
     if _runs_over_given_entries(whole):
         index, first, last = whole.limits[0]
         return sp.Add(*(_term_at(whole.function, index, k) for k in range(first, last + 1)))
-    return with_new_indices(whole) if term.has(*ARBITRARY) else whole.doit(deep=False)
+    whole = with_new_indices(whole)
+    return whole if term.has(*ARBITRARY) else binding.closed_form(whole)
 
 
 def _runs_over_given_entries(total: sp.Sum) -> bool:

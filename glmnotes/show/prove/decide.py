@@ -8,6 +8,7 @@ import sympy as sp
 
 from .claims import FalseStep, Relation, Sign, UnprovedStep
 from .functions import Smooth
+from .kinds import is_pointwise
 from .limits import Remainder, agrees_to_order, limit_of
 from .matrices import (
     Among,
@@ -20,33 +21,55 @@ from .matrices import (
     new_index,
     written_out,
 )
-from .rows import row_indices, sides_of, subscripts
+from .moments import Law, necessary_conditions, source, sufficient_conditions
+from .rows import certain_rows, row_indices, sides_of, subscripts
 from .samples import Counterexample, counterexample, nowhere_defined
 from .scalars import cancels, has_sign, is_zero
 from .sums import ARBITRARY, normal, on_the_diagonal, under_one_sum
 from .words import MatrixAlgebra
 
 SHOWN_DIGITS = 4
-# To the algebra, each of these is an unknown.
-OPAQUE = Smooth, Element, Same, LeastMinor, sp.Indexed, sp.Trace, sp.Determinant
+# To the algebra each of these is an unknown, and what it says of its own sign can be trusted.
+_SIGNED = Smooth, Element, Same, LeastMinor, sp.Indexed, sp.Trace, sp.Determinant
 
 
-def prove(claim: Relation, given: Sequence[Relation] = (), rounded: bool = False) -> set[Any]:
+def prove(
+    claim: Relation, given: Sequence[Relation] = (), rounded: bool = False, laws: Sequence[Law] = ()
+) -> set[Any]:
     """Prove the claim, or raise with words that can follow "Step 1".
 
     A hypothesis such as y_i = 0 may be used in every row. The indices so used are returned.
+    `laws` are those of the means and variances that have been worked out in the claim.
     """
+    equations = sides_of(*[relation for relation in given if relation.sign == "="])
+    if equations.has(*[source(law[0]) for law in laws]):
+        raise UnprovedStep("has a hypothesis on a random variable. Put it into the expectation.")
+    attained = sufficient_conditions(laws, given)
+    try:
+        return _prove(claim, given, rounded, attained)
+    except UnprovedStep:
+        if not (facts := necessary_conditions(laws)):
+            raise
+        return _prove(claim, [*given, *facts], rounded, attained)
+
+
+def _prove(
+    claim: Relation, given: Sequence[Relation], rounded: bool, attained: Sequence[Relation]
+) -> set[Any]:
+    """A counterexample must meet the conditions in `attained` too, but a proof cannot use them."""
     claim, given = conformed(claim), [conformed(relation) for relation in given]
-    sides = sp.Tuple(claim.left, claim.right)
-    if sides.has(sp.nan, sp.zoo) or nowhere_defined(claim, given):
-        raise FalseStep("has a side that is undefined: it divides by zero, or the like.")
-    prover = _Prover(given, row_indices(claim, given))
+    sides, conditions = sides_of(claim), [*given, *attained]
+    if sides.has(sp.nan, sp.zoo):
+        raise UnprovedStep("could not be proved: a side divides by zero, or the like.")
+    if nowhere_defined(claim, given):
+        raise UnprovedStep("could not be proved: a side was undefined at every point tried.")
+    prover = _Prover(given, row_indices(claim, given), certain_rows(claim, given))
     if sides.has(Remainder):
         series = (prover.substituted(each) for each in _entries(claim))
-        proved = all(agrees_to_order(each, prover.is_zero) for each in series)
+        proved = all(agrees_to_order(each, prover.is_zero, bool(conditions)) for each in series)
     elif claim.sign == "=" and all(prover.vanishes(each, quickly=True) for each in _entries(claim)):
         proved = True
-    elif found := counterexample(claim, given, rounded):
+    elif found := counterexample(claim, conditions, rounded):
         raise FalseStep(f"is false: {described(found)}.")
     elif claim.sign == "=":
         proved = all(map(prover.vanishes, _entries(claim)))
@@ -124,8 +147,11 @@ def _as_replacement(equation: Relation) -> Relation | None:
 class _Prover:
     """Reduces a claim about numbers to plain algebra, using the hypotheses on the way."""
 
-    def __init__(self, given: Sequence[Relation], rows: Collection[Any] = ()) -> None:
+    def __init__(
+        self, given: Sequence[Relation], rows: Collection[Any] = (), certain: Collection[Among] = ()
+    ) -> None:
         self.rows = set(rows)  # the free indices that stand for any of the rows
+        self.certain = set(certain)  # the ranges that those indices are known to lie in
         self.used_in_every_row: set[Any] = set()
         self.equations: list[Relation] = []  # each left side can be replaced by its right side
         self.inequalities: list[Relation] = []
@@ -149,8 +175,7 @@ class _Prover:
 
     def _among_the_rows(self, expression: sp.Expr) -> sp.Expr:
         """A free subscript, such as the j of y_j, is one of the rows that the sums run over."""
-        certain = [each for each in expression.atoms(Among) if each.args[0] in self.rows]
-        return expression.subs(dict.fromkeys(certain, 1))
+        return expression.subs(dict.fromkeys(expression.atoms(Among) & self.certain, 1))
 
     def _in_row(self, term: sp.Expr, row: Any) -> sp.Expr:
         for equation in self.equations:
@@ -184,27 +209,33 @@ class _Prover:
         """Put a plain symbol for each thing that SymPy cannot simplify, keeping its sign."""
         if isinstance(expression, Same):  # its size says where it is defined, not what it is
             expression = Same(*expression.args[:2], sp.oo)
-        opaque = isinstance(expression, OPAQUE)
-        has_bound_variable = isinstance(expression, sp.Sum | sp.Integral | sp.Limit)
-        if opaque or has_bound_variable and expression.has(*ARBITRARY):
-            if expression not in self.unknowns:
-                self.unknowns[expression] = sp.Dummy(**self._facts(expression))
-            return self.unknowns[expression]
-        if not expression.has(*OPAQUE):
+        if not expression.args:
             return expression
-        return expression.func(*map(self._frozen, expression.args))
+        if is_pointwise(expression):
+            parts = tuple(map(self._frozen, expression.args))
+            return expression if parts == expression.args else expression.func(*parts)
+        if isinstance(expression, sp.Limit) and not expression.has(*ARBITRARY):
+            return expression  # it is tried again once the ranges are known
+        if expression not in self.unknowns:
+            self.unknowns[expression] = sp.Dummy(**self._facts(expression))
+        return self.unknowns[expression]
 
     def _facts(self, expression: sp.Expr) -> dict[str, bool]:
         """What is known of the sign of a sum, a quadratic form or an arbitrary value."""
         like, strictly = expression, True  # `like` has the sign, unless the value is zero
-        if isinstance(expression, sp.Sum):
-            like = expression.function
-            if not all((last - first).is_nonnegative for _, first, last in expression.limits):
+        if isinstance(expression, sp.Sum | sp.Product):
+            like, spans = (
+                expression.function,
+                [last - first for _, first, last in expression.limits],
+            )
+            if not all(span.is_nonnegative for span in spans):
+                return {}
+            if isinstance(expression, sp.Product) and not self._frozen(like).is_nonnegative:
                 return {}
         elif isinstance(expression, Element) and expression.args[0].shape == (1, 1):
             if form := self.algebra.quadratic_form(expression.args[0]):
                 like, strictly = form[1], form[0] in self.nonzero_vectors
-        elif isinstance(expression, sp.Integral | sp.Limit):
+        elif not isinstance(expression, _SIGNED):
             return {}
         if like is not expression:
             like = self._frozen(like)
@@ -229,7 +260,7 @@ class _Prover:
     def _gap(self, claim: Relation) -> sp.Expr:
         left, right = self._substituted(claim.left), self._substituted(claim.right)
         if sp.Tuple(left, right).has(sp.nan, sp.zoo):
-            raise FalseStep("has a side that is undefined under its hypotheses.")
+            raise UnprovedStep("could not be proved: a side is undefined under its hypotheses.")
         return sp.S.Zero if left == right else Relation(left, claim.sign, right).gap
 
     def vanishes(self, claim: Relation, quickly: bool = False) -> bool:

@@ -5,14 +5,21 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
-from .calculus import NOT_FINITE, concrete_limit, divisors
+from .calculus import NOT_FINITE, concrete_limit, divisors, unknown_limit, vanishing_factors
 from .claims import FalseStep, Relation
-from .matrices import derivative, is_matrix
+from .functions import Smooth
+from .kinds import SMOOTH_EVERYWHERE, SMOOTH_IF_POSITIVE, parts_with
+from .matrices import Diagonal, Element, Entrywise, PositiveDefinite, derivative
 from .scalars import CORNERS
 from .sums import ARBITRARY, terms_of
 
 IsZero: TypeAlias = Callable[[sp.Expr], bool]  # True only if it has been proved
 MOST_ORDERS = 6  # uses of l'Hopital's rule in one limit; the book needs two
+# Each is smooth wherever its arguments are.
+_KEEPS_SMOOTH = (
+    sp.Add, sp.Mul, Smooth, *SMOOTH_EVERYWHERE,
+    sp.MatrixBase, Entrywise, Diagonal, Element, sp.Transpose, sp.Trace, sp.Determinant,
+)  # fmt: skip
 
 
 class Remainder(sp.Expr):
@@ -35,25 +42,44 @@ def limit_of(expression: sp.Expr, x: Any, point: Any, side: str, is_zero: IsZero
         for _ in range(MOST_ORDERS):
             top_there, bottom_there = top.subs(x, point), bottom.subs(x, point)
             if not is_zero(bottom_there):
-                found = top_there / bottom_there
-                if divisors(1 / bottom_there) <= divisors(found):  # no 0/0 has cancelled away
-                    return found
+                if _is_never_zero(bottom_there, expression, x):
+                    return top_there / bottom_there
                 break
             if not is_zero(top_there):
                 break
             top, bottom = derivative(top, x), derivative(bottom, x)  # l'Hopital's rule
-    return sp.Limit(expression, x, point, side)
+    return unknown_limit(expression, x, point, side)
+
+
+def _is_never_zero(number: sp.Expr, expression: sp.Expr, x: Any) -> bool:
+    """Is each factor known not to be zero, or one that the expression divides by for every x?"""
+    fixed = (power for power in expression.atoms(sp.Pow) if not power.has(x))
+    return vanishing_factors(number) <= {each for power in fixed for each in divisors(power)}
 
 
 def _is_smooth(expression: sp.Expr, x: Any, point: Any) -> bool:
-    """Is there no corner, pole or branch point where x is at the point?"""
+    """Is it known to have no corner, pole or branch point where x is at the point?"""
     if x.is_integer or not point.is_finite or expression.has(*CORNERS):
         return False
-    delicate = [part.args[0] for part in expression.atoms(sp.log)]
-    powers = (part for part in expression.atoms(sp.Pow) if not is_matrix(part))
-    delicate += [part.base for part in powers if not (part.exp.is_Integer and part.exp > 0)]
-    there = sp.Tuple(expression, *[1 / part for part in delicate if part.has(x)]).subs(x, point)
-    return not there.has(*NOT_FINITE)
+
+    def is_smooth_part(part: sp.Basic) -> bool:
+        if isinstance(part, sp.Sum | sp.Product):
+            return not sp.Tuple(*part.limits).has(x, *NOT_FINITE)
+        if isinstance(part, sp.Inverse):
+            there = part.arg.subs(x, point).doit()
+            return isinstance(there, PositiveDefinite) or expression.has(sp.Inverse(there))
+        if isinstance(part, sp.Pow | sp.MatPow) and part.exp.is_Integer and part.exp > 0:
+            return True
+        if isinstance(part, sp.log) or part.is_Pow and part.exp.is_number:
+            return _is_never_zero(part.args[0].subs(x, point), expression, x)
+        if part.is_Pow:
+            return bool(part.base.subs(x, point).is_positive)
+        if isinstance(part, SMOOTH_IF_POSITIVE):
+            return bool(part.args[-1].subs(x, point).is_positive)
+        return isinstance(part, _KEEPS_SMOOTH)
+
+    is_finite = not expression.subs(x, point).has(*NOT_FINITE)
+    return is_finite and all(map(is_smooth_part, parts_with(expression, x)))
 
 
 def _series_and_order(side: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -70,8 +96,11 @@ def _series_and_order(side: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return series, order
 
 
-def agrees_to_order(claim: Relation, is_zero: IsZero) -> bool:
-    """Is the left side the right side's series, with a remainder of the order shown?"""
+def agrees_to_order(claim: Relation, is_zero: IsZero, is_restricted: bool) -> bool:
+    """Is the left side the right side's series, with a remainder of the order shown?
+
+    If hypotheses restrict its symbols, the place where it fails may be one that they rule out.
+    """
     (left, before), (right, order) = map(_series_and_order, (claim.left, claim.right))
     if claim.sign != "=" or not order.is_Order or len(order.variables) != 1:
         return False
@@ -80,14 +109,20 @@ def agrees_to_order(claim: Relation, is_zero: IsZero) -> bool:
     gap, (x,), (point,) = left - right, order.variables, order.point
     if gap.has(*ARBITRARY):
         return _taylor_vanishes(gap, order, is_zero)
-    one_sided = point.is_infinite or (point == 0 and x.is_nonnegative)
-    for side in "+" if one_sided else "+-":
+    for side in _sides(x, point):
         ratio = limit_of(gap / order.expr, x, point, side, is_zero)
-        if ratio in (sp.oo, -sp.oo):
+        if ratio in (sp.oo, -sp.oo) and not is_restricted:
             raise FalseStep(f"is false: the sides differ by more than {order}.")
         if ratio.has(*NOT_FINITE, sp.Limit) or not divisors(ratio) <= divisors(gap):
             return False
     return True
+
+
+def _sides(x: sp.Symbol, point: sp.Expr) -> str:
+    """The sides from which x can come to the point."""
+    if point.is_infinite or point == 0 and x.is_nonnegative:
+        return "+"
+    return "-" if point == 0 and x.is_nonpositive else "+-"
 
 
 def _taylor_vanishes(gap: sp.Expr, order: sp.Order, is_zero: IsZero) -> bool:

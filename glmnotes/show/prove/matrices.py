@@ -267,9 +267,6 @@ def is_entry(expression: Any) -> bool:
 
 def entry_moves(expression: Any, entry: Any, step: Any) -> dict[Any, Any]:
     """The replacements that add a step to one entry, even where it is a term of a sum."""
-    for factors in expression.atoms(sp.Product):  # sums have been given indices of their own
-        if entry.has(*factors.variables):
-            raise ValueError(f"{entry} is one entry, so give the product another index.")
     if isinstance(entry, Element):
         vector, row, _ = entry.args
         unit = entrywise(lambda a, _: Same(a, row, vector.rows), vector.rows, 1)

@@ -7,6 +7,7 @@ import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
 from .claims import Relation
+from .kinds import meets_assumptions
 from .matrices import (
     Element,
     LeastMinor,
@@ -19,11 +20,15 @@ from .matrices import (
     is_product,
     written_out,
 )
-from .rows import sizes
+from .rows import sides_of, sizes
 from .sums import normal, opened, product_summed, terms_of
 from .words import MatrixAlgebra, Word, as_matrix
 
 Law: TypeAlias = Sequence[Any]  # a variable, its mean, and its central moments from the second
+_NEVER = Relation(sp.S.Zero, ">", sp.S.Zero)  # no point meets it, so none is a counterexample
+MOST_MOMENTS = 4  # up to the kurtosis, a few inequalities say whether a distribution has them
+# Any mean lies within 1/2 of a whole number, so a count can have any variance from this up.
+LEAST_VARIANCE_OF_COUNT = sp.Rational(1, 4)
 
 
 def expected(expression: Any, laws: Sequence[Law]) -> Any:
@@ -31,6 +36,7 @@ def expected(expression: Any, laws: Sequence[Law]) -> Any:
     if isinstance(expression, sp.MatrixBase):
         return expression.applyfunc(lambda entry: expected(entry, laws))
     random = [source(law[0]) for law in laws]
+    _check_fixed_rows(expression, random)
     for variable, *moments in laws:
         _check_variable(variable, expression)
         if random.count(source(variable)) > 1:
@@ -44,6 +50,19 @@ def expected(expression: Any, laws: Sequence[Law]) -> Any:
         else:
             expression = _over_scalars(expression, variable, moments)
     return expression
+
+
+def _check_fixed_rows(expression: Any, random: Sequence[Any]) -> None:
+    """The mean of a sum is the sum of the means only if chance does not choose the terms."""
+    places = [total.limits for total in expression.atoms(sp.Sum, sp.Product)]
+    places += [matrix.shape for matrix in expression.atoms(sp.MatrixExpr)]
+    places += [entry.args[1:] for entry in expression.atoms(sp.Indexed, Element)]
+    for variable in random:
+        if sp.Tuple(*places).has(variable):
+            raise ValueError(
+                f"{variable} is random, so it cannot be a subscript or a number of terms. "
+                f"First take the mean with {variable} fixed."
+            )
 
 
 def _check_variable(variable: Any, expression: Any) -> None:
@@ -76,23 +95,71 @@ def _vector_moments(vector: Any, moments: Sequence[Any]) -> list[Any]:
     return found
 
 
-def possible_moments(laws: Iterable[Law]) -> list[Relation]:
-    """What the moments of any distribution obey. A counterexample must obey it too."""
+def necessary_conditions(laws: Iterable[Law]) -> list[Relation]:
+    """What the moments of every distribution obey. A proof may use it."""
     facts = []
     for variable, mean, *central in laws:
         if is_matrix(variable):
-            covariance = _vector_moments(variable, [mean, *central])[1]
-            facts.append(Relation(covariance, "=", covariance.T))
-            facts.append(Relation(LeastMinor(covariance), ">=", sp.S.Zero))
+            facts += _is_covariance(variable, mean, *central)
             continue
         if variable.is_nonnegative:
-            facts.append(Relation(mean, ">", sp.S.Zero))
+            facts.append(Relation(mean, ">" if variable.is_positive else ">=", sp.S.Zero))
         if central:
-            facts.append(Relation(central[0], ">", sp.S.Zero))
-        if len(central) >= 3:  # Pearson's bound on the kurtosis
-            second, third, fourth = central[:3]
-            facts.append(Relation(fourth * second, ">=", third**2 + second**3))
+            facts.append(Relation(central[0], ">=", sp.S.Zero))
+        facts += _pearsons_bound(central)
     return facts
+
+
+def sufficient_conditions(laws: Iterable[Law], given: Sequence[Relation]) -> list[Relation]:
+    """Conditions on which some distribution has these moments. A counterexample must meet them."""
+    conditions = []
+    for variable, mean, *central in laws:
+        if sides_of(*given).has(source(variable)):  # a range for it limits its moments too
+            return [_NEVER]
+        if is_matrix(variable):
+            conditions += _is_covariance(variable, mean, *central)
+        else:
+            conditions += _is_attained(variable, mean, central)
+    return conditions
+
+
+def _is_covariance(vector: Any, *moments: Any) -> list[Relation]:
+    covariance = _vector_moments(vector, moments)[1]
+    is_symmetric = Relation(covariance, "=", covariance.T)
+    return [is_symmetric, Relation(LeastMinor(covariance), ">=", sp.S.Zero)]
+
+
+def _pearsons_bound(central: Sequence[sp.Expr]) -> list[Relation]:
+    """The kurtosis is at least one more than the square of the skewness."""
+    if not central[2:]:
+        return []
+    second, third, fourth = central[:3]
+    return [Relation(fourth * second, ">=", third**2 + second**3)]
+
+
+def _is_attained(variable: Any, mean: sp.Expr, central: Sequence[sp.Expr]) -> list[Relation]:
+    """The conditions for a real number, a positive one, or a count with two moments."""
+
+    def may_be_any(**facts: bool) -> bool:
+        return meets_assumptions(sp.Dummy(**facts), variable)
+
+    if 1 + len(central) > MOST_MOMENTS:
+        return [_NEVER]
+    spread = [Relation(variance, ">", sp.S.Zero) for variance in central[:1]]
+    spread += _pearsons_bound(central)
+    if may_be_any(real=True):
+        return spread
+    if may_be_any(positive=True):
+        conditions = [Relation(mean, ">", sp.S.Zero), *spread]
+        if central[1:]:  # E[y] E[y^3] > E[y^2]^2, from Cauchy and Schwarz
+            second, third = central[:2]
+            conditions.append(Relation(mean * third + mean**2 * second, ">", second**2))
+        return conditions
+    if may_be_any(integer=True, positive=True) and not central[1:]:
+        least = sp.S.One if variable.is_positive else sp.S.Zero
+        wide = [Relation(variance, ">=", LEAST_VARIANCE_OF_COUNT) for variance in central]
+        return [Relation(mean, ">", least), *wide]
+    return [_NEVER]
 
 
 def source(variable: Any) -> Any:

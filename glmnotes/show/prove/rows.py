@@ -1,12 +1,14 @@
 """What a free subscript means: the j of y_j is one of the rows, and the n of y_n is their count."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sympy as sp
 
 from .claims import Relation
-from .matrices import Among, Element, Same
+from .matrices import Among, Diagonal, Element, Entrywise, Same
+
+INDEX_LETTERS = set("ijkl")  # a sum that ends at one of these is read as a sum of some of the rows
 
 
 def sides_of(*relations: Relation) -> sp.Tuple:
@@ -37,3 +39,34 @@ def row_indices(claim: Relation, given: Sequence[Relation]) -> set[Any]:
     for hypothesis in map(sides_of, given):
         indices -= hypothesis.free_symbols - subscripts(hypothesis)
     return indices
+
+
+def certain_rows(claim: Relation, given: Sequence[Relation]) -> set[Among]:
+    """What goes without saying: a free subscript is in range, if it has only one range to be in."""
+    certain = set()
+    for index in row_indices(claim, given):
+        lengths = set(_lengths(index, sides_of(claim, *given), {}))
+        if len(lengths) == 1 and str(length := lengths.pop()) not in INDEX_LETTERS:
+            certain.add(Among(index, length))
+    return certain
+
+
+def _lengths(index: sp.Symbol, part: sp.Basic, ends: Mapping[Any, Any]) -> Iterator[sp.Expr]:
+    """The lengths of the sums and matrices that it picks from. `ends` has the bound indices."""
+    if not part.has(index):
+        return
+    if isinstance(part, sp.Sum | sp.Product):
+        ends = {**ends, **{bound: last for bound, _, last in part.limits}}
+    elif isinstance(part, Entrywise):
+        ends = {**ends, **dict(zip(part.args[1:3], part.shape, strict=True))}
+    elif isinstance(part, Diagonal):
+        ends = {**ends, part.args[1]: part.rows}
+    elif isinstance(part, Element):
+        places = zip(part.args[1:], part.args[0].shape, strict=True)
+        yield from (length for place, length in places if place == index)
+    elif isinstance(part, Same):
+        yield from (ends[bound] for bound in part.free_symbols & set(ends))
+    elif isinstance(part, Among):
+        yield part.args[1]
+    for argument in part.args:
+        yield from _lengths(index, argument, ends)

@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from typing import Any
 
 import sympy as sp
@@ -18,7 +18,7 @@ from sympy.solvers.solveset import NonlinearError
 
 from .claims import Relation
 from .functions import Smooth
-from .limits import Remainder
+from .kinds import BINDERS, is_pointwise
 from .matrices import (
     Diagonal,
     Element,
@@ -38,10 +38,14 @@ from .sums import ARBITRARY
 POINTS = 20  # the first half have everyday values; the rest try zero, corners and far values
 DRAWS = 60  # attempts at a value that meets a symbol's assumptions
 LARGEST_SIZE = 3  # of a matrix or a sum: enough for products not to commute
+# To see whether a side is ever defined, sizes are tried up to this: X'X has no inverse unless
+# n is at least p. Exact inverses of larger matrices are slow.
+ROOMY_SIZE = 12
 LONGEST_SUM = 200  # terms that are worth adding one by one
 DEGREE = 5  # of the polynomial that stands for an arbitrary function: b'''' must still vary
 DIGITS = 30  # a number is not zero if this many digits agree with twice as many
 FLOAT_ERROR = 1e-12  # a gap below this share of the sides may come from a decimal's rounding
+_OWN_KINDS = Element, Same, LeastMinor, Smooth, sp.Trace, sp.Determinant
 
 
 class Undefined(Exception):
@@ -106,7 +110,8 @@ def _leaves_the_reals(parts: Sequence[Any], value: sp.Expr) -> bool:
 class Point:
     """Values for the symbols, matrices and functions of a claim, each drawn when first needed."""
 
-    def __init__(self, seed: int, claim: Relation, given: Sequence[Relation]) -> None:
+    def __init__(self, seed: int, claim: Relation, given: Sequence[Relation], largest: int) -> None:
+        self.largest = largest  # of the sizes
         self.draw, self.unusual, self.given = random.Random(seed), 2 * seed >= POINTS, given
         self.values: dict[Any, Any] = {}
         self.remembered: dict[Any, Any] = {}  # what expressions came to, at these values
@@ -134,7 +139,7 @@ class Point:
                 share = sp.Rational(self.draw.randint(1, 9), 10)
                 value = min(ends) + share * (max(ends) - min(ends) or value)
             if symbol in self.sizes or symbol in self.indices:
-                largest = LARGEST_SIZE if symbol in self.sizes else LARGEST_SIZE - 1
+                largest = self.largest if symbol in self.sizes else LARGEST_SIZE - 1
                 value = sp.Integer(self.draw.randint(1 if self.unusual else largest - 1, largest))
                 value += min(ends, default=0) // 1
             elif symbol.is_integer:
@@ -202,8 +207,8 @@ class Point:
             expression = expression.base[tuple(map(self.at, expression.indices))]
         if isinstance(expression, sp.Symbol | sp.Indexed):
             return self._drawn(expression, self._scalar, expression)
-        if isinstance(expression, sp.Sum):
-            return self._sum(expression)
+        if isinstance(expression, sp.Sum | sp.Product):
+            return self._sum_or_product(expression)
         if isinstance(expression, sp.Piecewise):
             for value, condition in expression.args:
                 if (holds := self.at(condition)) not in (sp.true, sp.false):
@@ -211,10 +216,10 @@ class Point:
                 if holds:
                     return self.at(value)
             raise Undefined
-        if isinstance(expression, sp.Integral | sp.Limit | sp.Derivative | Remainder | sp.Product):
-            raise Unknown  # SymPy could not do it in general, and quadrature could mislead
         if not expression.args:
             return expression
+        if not (is_pointwise(expression) or isinstance(expression, _OWN_KINDS)):
+            raise Unknown  # an integral that SymPy could not do, say: quadrature could mislead
         return self._applied(expression, [self.at(part) for part in expression.args])
 
     def _applied(self, expression: Any, parts: list[Any]) -> Any:
@@ -252,17 +257,19 @@ class Point:
             raise NotReal
         return value.doit() if isinstance(value, sp.Trace | sp.Determinant) else value
 
-    def _sum(self, total: sp.Sum) -> sp.Expr:
+    def _sum_or_product(self, total: sp.Sum | sp.Product) -> sp.Expr:
         *inner, (index, first, last) = total.limits
-        term = sp.Sum(total.function, *inner) if inner else total.function
+        term = total.func(total.function, *inner) if inner else total.function
         first, last = self.at(first), self.at(last)
-        if last == sp.oo and not total.has(*ARBITRARY):  # a series that has a closed form here
+        is_series = isinstance(total, sp.Sum) and last == sp.oo and not term.has(*BINDERS)
+        if is_series and not total.has(*ARBITRARY):  # it may have a closed form at these values
             values = {symbol: self.at(symbol) for symbol in total.free_symbols}
             if not (summed := sp.simplify(total.subs(values)).doit()).has(sp.Sum):
                 return summed
         if not (first.is_Integer and last.is_Integer and -1 <= last - first < LONGEST_SUM):
             raise Unknown
-        return sp.Add(*[self.at(term.subs(index, k)) for k in range(first, last + 1)])
+        terms = [self.at(term.subs(index, k)) for k in range(first, last + 1)]
+        return sp.Add(*terms) if isinstance(total, sp.Sum) else sp.Mul(*terms)
 
     def _general_matrix(self, matrix: sp.MatrixExpr) -> sp.ImmutableMatrix:
         rows, columns = map(self.at, matrix.shape)
@@ -374,10 +381,12 @@ class Counterexample:
     right: Any
 
 
-def points(claim: Relation, given: Sequence[Relation]) -> Iterator[Point]:
+def points(
+    claim: Relation, given: Sequence[Relation], largest: int = LARGEST_SIZE
+) -> Iterator[Point]:
     """Points that meet the hypotheses."""
     for seed in range(POINTS):
-        point = Point(seed, claim, given)
+        point = Point(seed, claim, given, largest)
         with suppress(Undefined, Unknown):
             point.meet_hypotheses()
             yield point
@@ -385,17 +394,18 @@ def points(claim: Relation, given: Sequence[Relation]) -> Iterator[Point]:
 
 def nowhere_defined(claim: Relation, given: Sequence[Relation]) -> bool:
     """Does a side have no value at any point tried? Anything at all could be proved of 0/0."""
-    tried = False
-    for point in points(claim, given):
+    small, roomy = (points(claim, given, largest) for largest in (LARGEST_SIZE, ROOMY_SIZE))
+    if (first := next(small, None)) is None:  # no point meets the hypotheses
+        return False
+    for point in chain([first], small, roomy):
         try:
             point.at(claim.left), point.at(claim.right)
         except Undefined:
-            tried = True
             continue
         except Unknown:
             pass
         return False
-    return tried
+    return True
 
 
 def counterexample(

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from .binding import closed_form
 from .functions import Smooth
 from .matrices import Among, Element, Same, is_matrix, new_index, within
 
@@ -178,7 +179,7 @@ def _named_alike(term: sp.Expr, limits: Limits) -> sp.Expr:
     renamed = (term.xreplace(dict(zip(order, names, strict=True))) for order in orders)
     ranges = [(name, *end) for name, end in zip(names, ends, strict=True)]
     total = sp.Sum(min(renamed, key=sp.default_sort_key), *ranges)
-    return total if term.has(*ARBITRARY) else total.doit(deep=False)
+    return total if term.has(*ARBITRARY) else closed_form(total)
 
 
 def on_the_diagonal(expression: sp.Expr) -> sp.Expr:
