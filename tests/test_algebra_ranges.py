@@ -2,13 +2,11 @@
 
 import pytest
 import sympy as sp
+from steps import numbered, step, verdicts
 from sympy import Integral, Limit, O, exp, log, oo, sqrt
 
 from glmnotes.show.algebra import (
-    FalseStep,
-    UnprovedStep,
     column,
-    derive,
     entry,
     expectation,
     function,
@@ -17,7 +15,6 @@ from glmnotes.show.algebra import (
     over,
     partial,
     plus,
-    refute,
     substituted,
     times,
     trace,
@@ -50,6 +47,11 @@ def Prod(term, first=1, last=n):
 
 # Each is (left, right), then any of: a sign, hypotheses, and ranges.
 TRUE = [
+    (  # the binomial quasi-likelihood, whose pole at 1 is outside the range
+        Integral((v - u) / (u * (1 - u)), (u, v, mu)),
+        v * log(mu / v) + (1 - v) * log((1 - mu) / (1 - v)),
+        {"where": {mu: (0, 1), v: (0, 1)}},
+    ),
     (Prod(y[i]) * x, times(x, Prod(y[i]))),
     (Prod(w[i]), 0, POSITIVE),
     (Prod(i), sp.factorial(n)),
@@ -159,37 +161,9 @@ RANDOM_ROWS = [
 ]
 
 
-def step(left, right, options=None):
-    options = options or {}
-    claim = options.get("sign", "="), right, "reason", options.get("given", {})
-    return derive(left, claim, where=options.get("where")).source
-
-
-def numbered(cases):
-    return pytest.mark.parametrize("case", cases, ids=range(len(cases)))
-
-
-@numbered(TRUE)
-def test_a_true_step_is_proved(case):
-    assert r"\textsf{proved}" in step(*case)
-
-
-@numbered(FALSE)
-def test_a_false_step_is_called_false(case):
-    with pytest.raises(FalseStep, match="is false"):
-        step(*case)
-
-
-@numbered(NOT_PROVED + NOT_FALSE)
-def test_what_is_beyond_the_checker_is_neither_proved_nor_called_false(case):
-    with pytest.raises(UnprovedStep):
-        step(*case)
-
-
-@numbered([case for case in TRUE + NOT_FALSE if set(*case[2:]) <= {"where"}])
-def test_a_true_equation_is_never_refuted(case):
-    with pytest.raises(UnprovedStep):
-        refute(*case[:2], **dict(*case[2:]))
+@verdicts(TRUE, FALSE, NOT_PROVED, NOT_FALSE)
+def test_each_step_gets_its_verdict(check, case):
+    check(case)
 
 
 @numbered(RANDOM_ROWS)

@@ -2,10 +2,9 @@
 
 import pytest
 import sympy as sp
+from steps import numbered, step, verdicts
 
 from glmnotes.show.algebra import (
-    FalseStep,
-    UnprovedStep,
     column,
     derive,
     diagonal,
@@ -16,7 +15,6 @@ from glmnotes.show.algebra import (
     over,
     partial,
     plus,
-    refute,
     row,
     substituted,
     times,
@@ -167,37 +165,9 @@ REFUSED = [
 ]
 
 
-def step(left, right, options=None):
-    options = options or {}
-    claim = options.get("sign", "="), right, "reason", options.get("given", {})
-    return derive(left, claim, where=options.get("where")).source
-
-
-def numbered(cases):
-    return pytest.mark.parametrize("case", cases, ids=range(len(cases)))
-
-
-@numbered(TRUE)
-def test_a_true_step_is_proved(case):
-    assert r"\textsf{proved}" in step(*case)
-
-
-@numbered(FALSE)
-def test_a_false_step_is_called_false(case):
-    with pytest.raises(FalseStep, match="is false"):
-        step(*case)
-
-
-@numbered(NOT_PROVED + NOT_FALSE)
-def test_what_is_beyond_the_checker_is_neither_proved_nor_called_false(case):
-    with pytest.raises(UnprovedStep):
-        step(*case)
-
-
-@numbered([case for case in TRUE + NOT_FALSE if set(*case[2:]) <= {"where"}])
-def test_a_true_equation_is_never_refuted(case):
-    with pytest.raises(UnprovedStep):
-        refute(*case[:2], **dict(*case[2:]))
+@verdicts(TRUE, FALSE, NOT_PROVED, NOT_FALSE)
+def test_each_step_gets_its_verdict(check, case):
+    check(case)
 
 
 @numbered(REFUSED)

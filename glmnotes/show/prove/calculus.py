@@ -185,10 +185,8 @@ def integrated(integral: sp.Integral) -> sp.Expr:
         return integral
     if len(ends) < 2 or value == integral:
         return value
-    if is_contradicted(integral, value):
-        return integral
     if value in (sp.oo, -sp.oo) and not integral.free_symbols:
-        return value
+        return integral if is_contradicted(integral, value) else value
     conditions = []
     try:
         for pole in _poles(integral.function, variable, ends):
@@ -196,7 +194,8 @@ def integrated(integral: sp.Integral) -> sp.Expr:
             conditions.append(sides[0] * sides[1] >= 0)
     except (NotImplementedError, TypeError):  # they cannot be found, or cannot be placed
         return integral
-    return sp.Piecewise((value, sp.And(*conditions)), (integral, True))
+    guarded = sp.Piecewise((value, sp.And(*conditions)), (integral, True))
+    return integral if is_contradicted(integral, guarded) else guarded
 
 
 def _is_integrable(part: sp.Basic, variable: sp.Symbol) -> bool:

@@ -23,7 +23,7 @@ def is_contradicted(integral: sp.Integral, value: sp.Expr) -> bool:
         # Where either has no numerical value, there is nothing to compare.
         with suppress(ArithmeticError, NameError, NotImplementedError, TypeError, ValueError):
             claimed, there = value.xreplace(values), integral.xreplace(values)
-            if claimed.has(sp.Integral) or there.has(sp.nan, sp.zoo):
+            if claimed.has(sp.Integral) or there.has(sp.nan, sp.zoo):  # as across a pole
                 continue
             found, error = _quadrature(there)
             scale = 1 + abs(found)
