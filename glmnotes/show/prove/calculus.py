@@ -187,15 +187,17 @@ def integrated(integral: sp.Integral) -> sp.Expr:
         return value
     if value in (sp.oo, -sp.oo) and not integral.free_symbols:
         return integral if is_contradicted(integral, value) else value
-    conditions = []
+    products = []  # one for each pole, which is negative if the ends lie on either side of it
     try:
         for pole in _poles(integral.function, variable, ends):
             sides = [sp.sign(end) if end.is_infinite else end - pole for end in ends]
-            conditions.append(sides[0] * sides[1] >= 0)
+            products.append(sides[0] * sides[1])
+        no_pole_between = sp.And(*[product >= 0 for product in products])
     except (NotImplementedError, TypeError):  # they cannot be found, or cannot be placed
         return integral
-    guarded = sp.Piecewise((value, sp.And(*conditions)), (integral, True))
-    return integral if is_contradicted(integral, guarded) else guarded
+    if is_contradicted(integral, value, unless_negative=products):
+        return integral
+    return sp.Piecewise((value, no_pole_between), (integral, True))
 
 
 def _is_integrable(part: sp.Basic, variable: sp.Symbol) -> bool:

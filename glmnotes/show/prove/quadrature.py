@@ -1,6 +1,6 @@
 """Numerical integration, as a second opinion on SymPy. It rejects values, and proves none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -17,13 +17,20 @@ CONVERGED = 1e-6  # quadrature is believed if its own estimate of its relative e
 DISAGREEMENT = 1e-3  # far above that estimate, which can be optimistic beside a singularity
 
 
-def is_contradicted(integral: sp.Integral, value: sp.Expr) -> bool:
-    """Does quadrature give this definite integral another value, for some of its parameters?"""
+def is_contradicted(
+    integral: sp.Integral, value: sp.Expr, unless_negative: Sequence[sp.Expr] = ()
+) -> bool:
+    """Does quadrature give this definite integral another value, for some of its parameters?
+
+    No value is claimed for parameters that make one of `unless_negative` negative.
+    """
     for values in _trials(integral):
+        if any(each.xreplace(values).is_extended_negative for each in unless_negative):
+            continue
         # Where either has no numerical value, there is nothing to compare.
         with suppress(ArithmeticError, NameError, NotImplementedError, TypeError, ValueError):
             claimed, there = value.xreplace(values), integral.xreplace(values)
-            if claimed.has(sp.Integral) or there.has(sp.nan, sp.zoo):  # as across a pole
+            if claimed.has(sp.Integral) or there.has(sp.nan, sp.zoo):
                 continue
             found, error = _quadrature(there)
             scale = 1 + abs(found)
