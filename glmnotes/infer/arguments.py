@@ -14,7 +14,7 @@ from ..read.inputs import Rows, floats, is_pandas
 if TYPE_CHECKING:
     from ..glm import GLM
 
-ONE_WAY = (
+CLUSTER_ADVICE = (
     "Give cluster as the name of one column, one label for each row, or data.groupby([...]). "
     "There is no two-way clustering."
 )
@@ -120,11 +120,11 @@ def _labels(model: "GLM", cluster: Any) -> Any:
     if isinstance(cluster, pd.api.typing.DataFrameGroupBy | pd.api.typing.SeriesGroupBy):
         cluster = cluster.ngroup()
     if isinstance(cluster, pd.MultiIndex):
-        raise ValueError(ONE_WAY)
+        raise ValueError(CLUSTER_ADVICE)
     if np.ndim(cluster) == 2 and np.shape(cluster)[1] == 1:
         cluster = cluster.iloc[:, 0] if is_pandas(cluster) else np.asarray(cluster)[:, 0]
     if np.ndim(cluster) != 1:
-        raise ValueError(ONE_WAY)
+        raise ValueError(CLUSTER_ADVICE)
     if model.recipe and len(cluster) == len(model.recipe.data):
         in_table_order = not is_pandas(cluster) or cluster.index.equals(model.recipe.data.index)
         if in_table_order:
@@ -133,7 +133,7 @@ def _labels(model: "GLM", cluster: Any) -> Any:
     if len(labels) != model.rows.count:
         raise ValueError(
             f"Mismatched shapes: cluster has {len(labels):,} labels, but needs one for each of "
-            f"the {model.rows.count:,} rows. {ONE_WAY}"
+            f"the {model.rows.count:,} rows. {CLUSTER_ADVICE}"
         )
     return labels
 

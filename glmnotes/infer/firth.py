@@ -161,9 +161,8 @@ class _HeldPenalised:
 
     def _guess(self, plane: Plane) -> PenalisedPoint | None:
         """IRLS's usual start, projected on the plane in the metric of the information."""
-        information = self.best.unpenalised.expected
-        right_side = plane.directions.T @ information @ (Guess(plane.model).beta - plane.origin)
-        return plane.point(plane.curvature(information).solve_regularised(right_side))
+        change = Guess(plane.model).beta - plane.origin
+        return plane.point(plane.projection(change, self.best.unpenalised.expected))
 
     def _refit(self, value: float, maximum: LocalMaximum | None) -> Refit:
         if maximum is None:

@@ -262,9 +262,10 @@ class Fit(Shown):
         """Confidence intervals, one row a coefficient.
 
         A "profile" interval runs from the estimate, each way, until a likelihood-ratio test
-        rejects. It exists for every verdict. As in R's `confint` for a `glm`, it takes the fitted
-        dispersion as known, so it is too short if that has few degrees of freedom. A "wald"
-        interval is the estimate plus or minus a multiple of its standard error.
+        rejects. It exists for every verdict, if the dispersion does. As in R's `confint` for a
+        `glm`, it takes that dispersion as known, so it is too short if there are few residual
+        degrees of freedom. A "wald" interval is the estimate plus or minus a multiple of its
+        standard error.
         """
         if _checked_method(method, kind, cluster) == "profile":
             ends = self._profile_intervals(self._each_coefficient, self._coef, level)

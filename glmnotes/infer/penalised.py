@@ -72,6 +72,11 @@ class Plane:
         """A curvature matrix, restricted to the plane."""
         return Curvature(self.directions.T @ matrix @ self.directions)
 
+    def projection(self, change: Array, information: Array) -> Array:
+        """The move within the plane that is nearest to a change, in this information's metric."""
+        right_side = self.directions.T @ information @ change
+        return self.curvature(information).solve_regularised(right_side)
+
 
 class PenalisedPoint:
     """What the loop needs of a `Point`, in the coordinates of a plane and with the penalty added.
@@ -165,8 +170,9 @@ def highest_maximum(first: LocalMaximum) -> LocalMaximum:
     if first.point.q.max() < SMALL_ETA_VARIANCE:
         return first
     best = first
-    ways = _towards_unpenalised, _steeper, _towards_remote_rows
-    for restart in chain.from_iterable(way(first.point) for way in ways):
+    origin = first.point
+    restarts = chain(_towards_unpenalised(origin), _steeper(origin), _towards_remote_rows(origin))
+    for restart in restarts:
         maximum = local_maximum(restart)
         if maximum and maximum.point.loglik > best.point.loglik + best.point.noise:
             best = maximum
@@ -192,10 +198,8 @@ def _towards_unpenalised(maximum: PenalisedPoint) -> Iterator[PenalisedPoint]:
 
 def _steeper(maximum: PenalisedPoint) -> Iterator[PenalisedPoint | None]:
     """The points of the plane that are nearest, in standard errors, to multiples of a maximum."""
-    information, coefficients = maximum.unpenalised.expected, maximum.unpenalised.beta
-    right_side = maximum.plane.directions.T @ information @ coefficients
-    projection = maximum.expected_curvature.solve_regularised(right_side)
-    if projection @ right_side > WELL_DETERMINED:
+    projection = maximum.plane.projection(maximum.unpenalised.beta, maximum.unpenalised.expected)
+    if projection @ maximum.expected_curvature.matrix @ projection > WELL_DETERMINED:
         return
     for multiple in MULTIPLES:
         yield maximum.moved((multiple - 1) * projection)
@@ -216,8 +220,10 @@ def _towards_remote_rows(maximum: PenalisedPoint) -> Iterator[PenalisedPoint | N
     shortfalls = target - maximum.unpenalised.eta[remotest]
     is_tried = np.zeros(len(rows), dtype=bool)
     for k, x in enumerate(rows):
+        if is_tried[k]:
+            continue
         direction = maximum.expected_curvature.solve_regularised(x)
-        if is_tried[k] or x @ direction <= 0:  # the second means that the plane holds it still
+        if x @ direction <= 0:  # the plane holds this row still
             continue
         step = direction * shortfalls[k] / (x @ direction)
         is_tried |= abs(shortfalls - rows @ step) < NEAR_HALF * model.typical_eta

@@ -27,7 +27,7 @@ from ..search.maximum import Maximum, NoMaximum
 from .fit import Fit
 
 # The trend over its error is at most about the root of the residual degrees of freedom. With fewer
-# than these it could not reach 1.96, and no power would be rejected.
+# than these it could hardly reach 1.96, and no power would be rejected.
 LEAST_DF = 5
 NO_VARIATION = 1e-8  # relative differences below this may be the fit's own error
 # The means are fitted with a power from 0 up to this. Beyond it a few rows take all the weight.

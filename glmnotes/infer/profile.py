@@ -161,7 +161,8 @@ class Profile:
             end = self._end_on_paths(inside, step, z)
             if not np.isfinite(end):
                 return end
-            beyond = end + JUST_BEYOND * (step + end - inside)
+            steps_taken = (end - inside) / step  # the root finder's error grows with them
+            beyond = end + JUST_BEYOND * (1 + steps_taken) * step
             if self._add_path_across_jump(end, beyond, z):
                 inside = beyond
             elif not self._add_better_path(end):

@@ -235,7 +235,7 @@ def _row_sizes(A: Array) -> Array:
     code for a missing value, from shrinking the rest of its column below the program's slack.
     """
     is_zero = A == 0
-    logs = np.log(abs(A) + is_zero)
+    logs = np.log(np.where(is_zero, 1, abs(A)))  # so that a zero adds nothing to the sum
     units = np.exp(logs.sum(axis=0) / np.maximum((~is_zero).sum(axis=0), 1))
     return np.asarray((abs(A) / units).max(axis=1, keepdims=True))
 

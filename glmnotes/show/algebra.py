@@ -220,7 +220,7 @@ def _is_hypothesis(stated: Any) -> bool:
 
 def _prove_step(claim: Relation, given: Sequence[Relation]) -> set[Any]:
     """Prove it or raise. Return the indices for every value of which a hypothesis was used."""
-    hypotheses, sides = list(map(_meant, given)), sp.Tuple(claim.left, claim.right)
+    hypotheses, sides = list(map(_meant, given)), sides_of(claim)
     _check_symbols(sides_of(claim, *given))
     hypotheses += _counts(claim, hypotheses)
     laws, rounded = _laws(sides), _has_decimals(claim)

@@ -224,11 +224,8 @@ class _Prover:
         """What is known of the sign of a sum, a quadratic form or an arbitrary value."""
         like, strictly = expression, True  # `like` has the sign, unless the value is zero
         if isinstance(expression, sp.Sum | sp.Product):
-            like, spans = (
-                expression.function,
-                [last - first for _, first, last in expression.limits],
-            )
-            if not all(span.is_nonnegative for span in spans):
+            like = expression.function
+            if not all((last - first).is_nonnegative for _, first, last in expression.limits):
                 return {}
             if isinstance(expression, sp.Product) and not self._frozen(like).is_nonnegative:
                 return {}

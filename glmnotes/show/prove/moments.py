@@ -100,7 +100,7 @@ def necessary_conditions(laws: Iterable[Law]) -> list[Relation]:
     facts = []
     for variable, mean, *central in laws:
         if is_matrix(variable):
-            facts += _is_covariance(variable, mean, *central)
+            facts += _covariance_conditions(variable, mean, *central)
             continue
         if variable.is_nonnegative:
             facts.append(Relation(mean, ">" if variable.is_positive else ">=", sp.S.Zero))
@@ -117,13 +117,13 @@ def sufficient_conditions(laws: Iterable[Law], given: Sequence[Relation]) -> lis
         if sides_of(*given).has(source(variable)):  # a range for it limits its moments too
             return [_NEVER]
         if is_matrix(variable):
-            conditions += _is_covariance(variable, mean, *central)
+            conditions += _covariance_conditions(variable, mean, *central)
         else:
-            conditions += _is_attained(variable, mean, central)
+            conditions += _scalar_conditions(variable, mean, central)
     return conditions
 
 
-def _is_covariance(vector: Any, *moments: Any) -> list[Relation]:
+def _covariance_conditions(vector: Any, *moments: Any) -> list[Relation]:
     covariance = _vector_moments(vector, moments)[1]
     is_symmetric = Relation(covariance, "=", covariance.T)
     return [is_symmetric, Relation(LeastMinor(covariance), ">=", sp.S.Zero)]
@@ -131,13 +131,13 @@ def _is_covariance(vector: Any, *moments: Any) -> list[Relation]:
 
 def _pearsons_bound(central: Sequence[sp.Expr]) -> list[Relation]:
     """The kurtosis is at least one more than the square of the skewness."""
-    if not central[2:]:
+    if len(central) < 3:
         return []
     second, third, fourth = central[:3]
     return [Relation(fourth * second, ">=", third**2 + second**3)]
 
 
-def _is_attained(variable: Any, mean: sp.Expr, central: Sequence[sp.Expr]) -> list[Relation]:
+def _scalar_conditions(variable: Any, mean: sp.Expr, central: Sequence[sp.Expr]) -> list[Relation]:
     """The conditions for a real number, a positive one, or a count with two moments."""
 
     def may_be_any(**facts: bool) -> bool:
@@ -151,11 +151,11 @@ def _is_attained(variable: Any, mean: sp.Expr, central: Sequence[sp.Expr]) -> li
         return spread
     if may_be_any(positive=True):
         conditions = [Relation(mean, ">", sp.S.Zero), *spread]
-        if central[1:]:  # E[y] E[y^3] > E[y^2]^2, from Cauchy and Schwarz
+        if len(central) >= 2:  # E[y] E[y^3] > E[y^2]^2, from Cauchy and Schwarz
             second, third = central[:2]
             conditions.append(Relation(mean * third + mean**2 * second, ">", second**2))
         return conditions
-    if may_be_any(integer=True, positive=True) and not central[1:]:
+    if may_be_any(integer=True, positive=True) and len(central) < 2:
         least = sp.S.One if variable.is_positive else sp.S.Zero
         wide = [Relation(variance, ">=", LEAST_VARIANCE_OF_COUNT) for variance in central]
         return [Relation(mean, ">", least), *wide]
